@@ -1,0 +1,1 @@
+"""Gerede: a shared memory for teams of agents."""

@@ -1,0 +1,85 @@
+"""Every error that Gerede defines.
+
+A `RequestError` carries the HTTP status that stands for it, so the daemon and the client map
+between the two from this one tree.
+"""
+
+from typing import ClassVar
+
+
+class GeredeError(Exception):
+    """The message names the cause, and is fit to show to a user."""
+
+
+class SetupError(GeredeError):
+    """A node cannot start with these options or this data directory."""
+
+
+class ProtocolError(GeredeError):
+    """A peer broke the gossip protocol. Its link is closed; nothing else is affected."""
+
+
+class RequestError(GeredeError):
+    """A request was refused, and changed nothing."""
+
+    status: ClassVar[int] = 500
+
+
+class Malformed(RequestError):
+    status = 400
+
+
+class Unauthenticated(RequestError):
+    status = 401
+
+
+class Forbidden(RequestError):
+    status = 403
+
+
+class NotFound(RequestError):
+    status = 404
+
+
+class MethodNotAllowed(RequestError):
+    status = 405
+
+
+class TooSlow(RequestError):
+    status = 408
+
+
+class Conflict(RequestError):
+    status = 409
+
+
+class CursorGone(RequestError):
+    status = 410
+
+
+class TooLarge(RequestError):
+    status = 413
+
+
+class UnsupportedMedia(RequestError):
+    status = 415
+
+
+class Invalid(RequestError):
+    status = 422
+
+
+class TooManyOpen(RequestError):
+    status = 429
+
+
+class Overloaded(RequestError):
+    status = 503
+
+
+class NotYetHeld(RequestError):
+    status = 504
+
+
+class DiskFull(RequestError):
+    status = 507

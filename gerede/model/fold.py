@@ -1,0 +1,39 @@
+"""The shape of every view."""
+
+from typing import Self
+
+from msgspec import Struct
+
+from gerede.records.kinds import Record
+
+
+class Fold(Struct, kw_only=True):
+    """What one subject's live records add up to. It serialises as JSON, to be kept as a memo.
+
+    A fold sees each live record once, in any order, and knows nothing of retractions, retries
+    or `as_of`. It never raises, whatever the records are.
+    """
+
+    # Names the parameters that the state depends on. A memo of another variant is useless.
+    variant: str = ""
+    # Kept by whoever feeds the fold: how many records it has seen, and their greatest id.
+    records: int = 0
+    newest: str = ""
+
+    def add(self, record: Record) -> None:
+        raise NotImplementedError
+
+    def second_pass(self) -> Self | None:
+        """A start state for going over all the records again, if this state cannot answer.
+
+        Small states cost this: a record that arrives late can cut through a total that is
+        already summed. The new state knows where the cuts are, so one more pass is enough.
+        """
+        return None
+
+    def feed(self, records: list[Record]) -> None:
+        for record in records:
+            self.add(record)
+            if record.id > self.newest:
+                self.newest = record.id
+        self.records += len(records)

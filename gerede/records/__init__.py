@@ -1,0 +1,1 @@
+"""The replicated state: immutable records, their ids, and the blocks they travel in."""

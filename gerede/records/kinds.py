@@ -1,0 +1,401 @@
+"""The kinds of record.
+
+One type serves as the request, the stored record and the published schema. Its constraints and
+`__post_init__` hold for every record, from a user or from a peer, and depend on nothing but the
+record. Fields marked `STAMPED` are filled in by the node that accepts the write.
+"""
+
+from typing import Annotated, ClassVar, Literal, get_args
+
+from msgspec import Meta, Raw, Struct
+
+from gerede.records.subjects import (
+    AGENT,
+    CASE_TYPE,
+    CLAIM,
+    FACT,
+    GROUP,
+    JOURNAL,
+    LINEAGE,
+    PLAYER,
+    POLICY,
+    case_subject,
+    subject,
+)
+from gerede.records.values import (
+    FALSE,
+    NULL,
+    STAMPED,
+    TRUE,
+    Evidence,
+    Fraction,
+    Grains,
+    Id,
+    Name,
+    Rate,
+    Time,
+    canonical,
+)
+
+DEFAULT_GROUP = "das_man"
+MAX_SLOTS = 1000
+# Masses typed to six places may miss 1 by this much.
+_MASS_TOLERANCE = 2e-6
+
+
+class Part(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
+    pass
+
+
+class Record(Part, tag_field="kind", kw_only=True):
+    # Where it is posted, below /v1. A kind without a path is written by nodes alone.
+    path: ClassVar[str | None] = None
+
+    id: Annotated[Id, STAMPED] = ""
+    source: Name = ""
+    at: Time | None = None
+    key: Name | None = None
+    note: str | None = None
+    # With a key: a hash of the record as sent, which tells a retry from a reuse of the key.
+    sent: Annotated[str | None, STAMPED] = None
+
+    def subjects(self) -> tuple[str, ...]:
+        """The subjects whose answers this record bears on."""
+        return ()
+
+
+class Personal(Record, kw_only=True):
+    """A record about one agent, by default its source."""
+
+    agent: Name | None = None
+
+    @property
+    def about(self) -> str:
+        return self.agent or self.source
+
+
+class Opinion(Record, tag="opinion", kw_only=True):
+    """What a source makes of a claim: a vote, belief masses, or counts of evidence."""
+
+    path = "opinions"
+
+    claim: Name
+    vote: bool | None = None
+    belief: Fraction | None = None
+    disbelief: Fraction | None = None
+    uncertainty: Fraction | None = None
+    evidence_for: Evidence | None = None
+    evidence_against: Evidence | None = None
+    base_rate: Fraction = 0.5
+    evidence: Annotated[tuple[Grains, Grains], STAMPED] = (0, 0)
+
+    def __post_init__(self) -> None:
+        counts = self.evidence_for is not None or self.evidence_against is not None
+        if (self.vote is not None) + (self.belief is not None) + counts != 1:
+            raise ValueError(
+                "give exactly one of `vote`, `belief`, or `evidence_for` and `evidence_against`"
+            )
+        if self.belief is not None:
+            given = self.belief + (self.disbelief or 0.0) + (self.uncertainty or 0.0)
+            complete = self.disbelief is not None and self.uncertainty is not None
+            if given > 1 + _MASS_TOLERANCE or (complete and given < 1 - _MASS_TOLERANCE):
+                raise ValueError(
+                    f"`belief`, `disbelief` and `uncertainty` sum to {given:g}, not to 1"
+                )
+        elif self.disbelief is not None or self.uncertainty is not None:
+            raise ValueError("`disbelief` and `uncertainty` go with `belief`")
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(CLAIM, self.claim),)
+
+
+class Outcome(Record, tag="outcome", kw_only=True):
+    """How an agent did, from 0 to 1, alone or against an opponent."""
+
+    path = "outcomes"
+
+    agent: Name
+    score: Fraction
+    opponent: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.agent == self.opponent:
+            raise ValueError("`opponent` is the `agent` itself")
+        if self.source in (self.agent, self.opponent):
+            raise ValueError("`source` may be neither `agent` nor `opponent`: nobody scores itself")
+
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(subject(PLAYER, name) for name in (self.agent, self.opponent) if name)
+
+
+class Resolution(Record, tag="resolution", kw_only=True):
+    """The truth of a claim or of a fused slot. It scores the sources that took a side."""
+
+    path = "resolutions"
+
+    claim: Name | None = None
+    type: Name | None = None
+    case: Name | None = None
+    slot: Name | None = None
+    truth: Raw
+    also: list[Raw] | None = None
+
+    def __post_init__(self) -> None:
+        self.truth = canonical(self.truth, "truth")
+        if self.claim is not None:
+            if self.type or self.case or self.slot or self.also is not None:
+                raise ValueError("`claim` goes with none of `type`, `case`, `slot` and `also`")
+            if self.truth not in (TRUE, FALSE):
+                raise ValueError("the `truth` of a claim is true or false")
+        elif not (self.type and self.case and self.slot):
+            raise ValueError("give either `claim`, or `type`, `case` and `slot`")
+        elif self.truth == NULL:
+            raise ValueError("`truth` is null; retract a resolution to undo it")
+        elif self.also:
+            self.also = [canonical(value, "also") for value in self.also]
+
+    def subjects(self) -> tuple[str, ...]:
+        if self.type and self.case:
+            return (case_subject(self.type, self.case),)
+        return (subject(CLAIM, self.claim or ""),)
+
+
+class Start(Part, kw_only=True):
+    """The rating that an agent has before its first outcome."""
+
+    rating: Annotated[float, Meta(ge=0, le=3000)]
+    deviation: Annotated[float, Meta(ge=1, le=350)]
+    volatility: Annotated[float, Meta(ge=0.001, le=0.5)] = 0.06
+
+
+class Profile(Record, tag="profile", kw_only=True):
+    """What is known of an agent before it acts. A prompt is counted, never stored."""
+
+    path = "profiles"
+
+    agent: Name
+    prompt: Annotated[str | None, Meta(extra_json_schema={"writeOnly": True})] = None
+    directives: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+    complexity: Fraction | None = None
+    start: Start | None = None
+    # How many clauses of each sort the prompt had.
+    clauses: Annotated[dict[str, int] | None, STAMPED] = None
+
+    def __post_init__(self) -> None:
+        if self.prompt is not None and self.directives is not None:
+            raise ValueError("give `prompt` or `directives`, not both")
+        if all(x is None for x in (self.prompt, self.directives, self.complexity, self.start)):
+            raise ValueError("give at least one of `prompt`, `directives`, `complexity`, `start`")
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(AGENT, self.agent),)
+
+
+class Entry(Personal, tag="entry", kw_only=True):
+    """One step in an agent's journal."""
+
+    path = "entries"
+
+    text: str
+    action: Name | None = None
+    entropy: Fraction | None = None
+    distance: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    richness: Annotated[Annotated[float, Meta(ge=0, le=100)] | None, STAMPED] = None
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(JOURNAL, self.about),)
+
+
+class Slot(Part, kw_only=True, omit_defaults=False):
+    """How a slot settles its rows, and which values it takes."""
+
+    mode: Literal["latest", "fused", "many"] = "latest"
+    values: Annotated[list[Raw], Meta(min_length=1)] | None = None
+    type: Literal["string", "number", "boolean"] | None = None
+    sharpness: Annotated[float, Meta(ge=1, le=4)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.sharpness is not None and self.mode != "fused":
+            raise ValueError("only a fused slot takes `sharpness`")
+        if self.values:
+            self.values = [canonical(value, "values") for value in self.values]
+
+
+class CaseType(Record, tag="case_type", kw_only=True):
+    """The slots that cases of one type have. The latest definition holds."""
+
+    path = "case-types"
+
+    name: Name
+    slots: Annotated[dict[Name, Slot], Meta(min_length=1, max_length=MAX_SLOTS)]
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(CASE_TYPE, self.name),)
+
+
+class CaseRecord(Record, kw_only=True):
+    type: Name
+    case: Name
+
+    def subjects(self) -> tuple[str, ...]:
+        return (case_subject(self.type, self.case),)
+
+
+class Row(CaseRecord, tag="row", kw_only=True):
+    """A value for one slot of a case. Null clears a latest slot or withdraws a stance."""
+
+    path = "rows"
+
+    slot: Name
+    value: Raw
+    belief: Fraction | None = None
+    evidence: Annotated[Grains, STAMPED] = 0
+
+    def __post_init__(self) -> None:
+        self.value = canonical(self.value, "value")
+
+
+class Closing(CaseRecord, tag="closing", kw_only=True):
+    """Closes a case, or opens it again."""
+
+    path = "closings"
+
+    closed: bool = True
+
+
+class Listener(Personal, tag="listener", kw_only=True):
+    """Has an agent listen to a group, at the node that takes this write."""
+
+    path = "listeners"
+
+    group: Name = DEFAULT_GROUP
+    listening: bool = True
+    catch_up: bool = False
+    min_weight: Fraction | None = None
+    node: Annotated[Name | None, STAMPED] = None
+
+    def subjects(self) -> tuple[str, ...]:
+        return subject(GROUP, self.group), subject(LINEAGE, self.about)
+
+
+class Announcement(Record, tag="announcement", kw_only=True):
+    """Tells a fact to a group."""
+
+    path = "announcements"
+
+    fact: Name
+    group: Name = DEFAULT_GROUP
+    body: Raw = NULL
+
+    def __post_init__(self) -> None:
+        self.body = canonical(self.body, "body")
+
+    def subjects(self) -> tuple[str, ...]:
+        return subject(FACT, self.fact), subject(GROUP, self.group), subject(LINEAGE, self.source)
+
+
+class Absorption(Personal, tag="absorption", kw_only=True):
+    """An agent has learnt a fact by itself."""
+
+    path = "absorptions"
+
+    fact: Name
+
+    def subjects(self) -> tuple[str, ...]:
+        return subject(FACT, self.fact), subject(LINEAGE, self.about)
+
+
+class Delivery(Record, tag="delivery", kw_only=True):
+    """An announcement has reached the node where an agent, the `source`, listens."""
+
+    fact: Name
+    group: Name
+    announcement: Id
+    listener: Id
+
+    def subjects(self) -> tuple[str, ...]:
+        return subject(FACT, self.fact), subject(LINEAGE, self.source)
+
+
+class Retraction(Record, tag="retraction", kw_only=True):
+    """Takes a record back: every answer is then as if it had not been written."""
+
+    path = "retractions"
+
+    target: Id
+
+
+class AgentRecord(Record, kw_only=True):
+    agent: Name
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(AGENT, self.agent),)
+
+
+class Mute(AgentRecord, tag="mute", kw_only=True):
+    """Gives an agent weight 0, or its weight back."""
+
+    path = "mutes"
+
+    muted: bool = True
+
+
+class Revocation(AgentRecord, tag="revocation", kw_only=True):
+    """Stops the tokens that were issued to an agent up to `at`."""
+
+    path = "revocations"
+
+
+class PolicyChange(Record, tag="policy", kw_only=True):
+    """Sets constants of the model for the whole cluster. Each field's latest value holds."""
+
+    path = "policies"
+
+    vote_belief: Annotated[float, Meta(gt=0, le=1)] | None = None
+    tau: Annotated[float, Meta(ge=0.1, le=2)] | None = None
+    period_seconds: Annotated[int, Meta(ge=1, le=10_000_000_000)] | None = None
+    max_weight: Annotated[float, Meta(gt=0, le=1)] | None = None
+    window: Annotated[int, Meta(ge=2, le=100)] | None = None
+    decay: Annotated[float, Meta(gt=0, le=1)] | None = None
+    optimal_entropy: Fraction | None = None
+    volatile_rate: Rate | None = None
+    collapse_rate: Rate | None = None
+    richness_floor: Fraction | None = None
+    richness_rate: Rate | None = None
+    distance_rate: Rate | None = None
+
+    def __post_init__(self) -> None:
+        if not self.settings():
+            raise ValueError("give at least one policy field, such as `period_seconds`")
+
+    def settings(self) -> dict[str, float]:
+        fields = self.__struct_fields__[len(Record.__struct_fields__) :]
+        return {name: value for name in fields if (value := getattr(self, name)) is not None}
+
+    def subjects(self) -> tuple[str, ...]:
+        return (POLICY,)
+
+
+AnyRecord = (
+    Opinion
+    | Outcome
+    | Resolution
+    | Profile
+    | Entry
+    | CaseType
+    | Row
+    | Closing
+    | Listener
+    | Announcement
+    | Absorption
+    | Delivery
+    | Retraction
+    | Mute
+    | Revocation
+    | PolicyChange
+)
+
+KIND_NAMES: dict[type[Record], str] = {
+    kind: kind.__struct_config__.tag for kind in get_args(AnyRecord)
+}
+KINDS_BY_PATH: dict[str, type[Record]] = {kind.path: kind for kind in KIND_NAMES if kind.path}

@@ -1,0 +1,45 @@
+"""Subjects: what records are filed under.
+
+A subject is a letter and a name in hexadecimal. That form is one word to SQLite's tokenizer,
+keeps case, and sorts as the name does, so one index serves look-ups, lists and prefixes.
+"""
+
+CLAIM = "c"
+CASE = "d"
+CASE_TYPE = "t"
+AGENT = "a"
+JOURNAL = "j"
+FACT = "f"
+LINEAGE = "l"
+GROUP = "g"
+POLICY = "p"
+# Every record is also filed under its source and its kind, and an outcome under its players.
+# These three have no fold.
+SOURCE = "s"
+KIND = "k"
+PLAYER = "r"
+
+# No name holds a control character, so one can part a case from its type.
+_CASE_SEPARATOR = "\x01"
+
+
+def subject(family: str, name: str) -> str:
+    return family + name.encode().hex()
+
+
+def name_of(subject: str) -> str:
+    return bytes.fromhex(subject[1:]).decode()
+
+
+def case_subject(type: str, case: str) -> str:
+    return subject(CASE, type + _CASE_SEPARATOR + case)
+
+
+def case_of(subject: str) -> tuple[str, str]:
+    type, _, case = name_of(subject).partition(_CASE_SEPARATOR)
+    return type, case
+
+
+def end_of(prefix: str) -> str:
+    """A bound above every subject that starts with `prefix`."""
+    return prefix + "z"

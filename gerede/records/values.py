@@ -1,0 +1,76 @@
+"""What a record's fields may hold: names, bounded numbers and canonical JSON values."""
+
+import re
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw
+
+MAX_NAME_BYTES = 512
+MAX_DEPTH = 32
+MAX_EVIDENCE = 2e6
+_MAX_INTEGER = 1 << 63
+
+# The final lookahead is there because Python's `$` also matches before a trailing newline.
+NAME_PATTERN = r"^(?!\.\.?$)[^\x00-\x1f\x7f-\x9f]+$(?!\n)"
+NAME_RULE = f"a name is 1 to {MAX_NAME_BYTES} bytes without control characters, and not . or .."
+ID_PATTERN = r"^[0-7][0-9A-HJKMNP-TV-Z]{25}$"
+ID_RULE = "an id is a ULID of 26 characters"
+
+Name = Annotated[str, Meta(pattern=NAME_PATTERN, max_length=MAX_NAME_BYTES)]
+Id = Annotated[str, Meta(pattern=ID_PATTERN, max_length=26)]
+Time = Annotated[datetime, Meta(tz=True)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Evidence = Annotated[float, Meta(ge=0, le=MAX_EVIDENCE)]
+Grains = Annotated[int, Meta(ge=0, le=2_000_000_000_000_000)]
+Rate = Annotated[float, Meta(ge=0, le=100)]
+
+# Marks a field that the accepting node fills in, and that a request may not.
+STAMPED = Meta(extra_json_schema={"readOnly": True})
+
+NULL = Raw(b"null")
+TRUE = Raw(b"true")
+FALSE = Raw(b"false")
+
+_is_name = re.compile(NAME_PATTERN).match
+
+
+def normal_name(text: str) -> str:
+    """`text` in NFC. Raises ValueError unless it is a name.
+
+    Only the accepting node normalises, because Unicode tables differ between Python versions.
+    """
+    name = unicodedata.normalize("NFC", text)
+    if not _is_name(name) or len(name.encode()) > MAX_NAME_BYTES:
+        raise ValueError(NAME_RULE)
+    return name
+
+
+def canonical(value: Raw, field: str) -> Raw:
+    """The one spelling of a JSON value: sorted keys, no spaces, and 1 for 1.0."""
+    try:
+        spelling = msgspec.json.encode(_plain(msgspec.json.decode(value), 0), order="sorted")
+    except ValueError as error:
+        raise ValueError(f"`{field}`: {error}") from None
+    return NULL if spelling == b"null" else Raw(spelling)
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < _MAX_INTEGER else value
+    if isinstance(value, int) and not -_MAX_INTEGER <= value < _MAX_INTEGER:
+        raise ValueError("an integer must fit in 64 bits; send it as a string")
+    if not isinstance(value, list | dict):
+        return value
+    if depth == MAX_DEPTH:
+        raise ValueError(f"nested more than {MAX_DEPTH} deep")
+    if isinstance(value, list):
+        return [_plain(item, depth + 1) for item in value]
+    return {key: _plain(item, depth + 1) for key, item in value.items()}
+
+
+def spelling(value: Raw) -> str:
+    """A canonical value as text, which compares and sorts as its bytes do."""
+    return str(value, "utf-8")

@@ -1,0 +1,1 @@
+"""The daemon: everything that touches asyncio, sockets or a terminal."""
