@@ -13,8 +13,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 from gerede.exact import exp, grains, ln, power, total
-from gerede.model import repetition
 from gerede.model.policy import Policy
+from gerede.model.repetition import find_repetition
 from gerede.records.kinds import Entry
 
 # How far entropy must stray from the optimum to raise an alarm. The paper's collapsed agent was
@@ -53,7 +53,8 @@ def assess(
         return coherence, []
     newest = window[-1]
     coherence.entropy, coherence.richness = newest.entropy, newest.richness
-    alarms = ["looping"] if repetition.looping(window) else []
+    groups, looping = find_repetition(window)
+    alarms = ["looping"] if looping else []
     if len(window) < policy.window:
         return coherence, alarms
 
@@ -64,7 +65,7 @@ def assess(
 
     optimum = policy.optimal_entropy if complexity is None else 0.45 + 0.30 * complexity
     if coherence.entropy is None:
-        coherence.entropy = _derive_entropy(window, policy)
+        coherence.entropy = _derive_entropy(window, groups, policy)
         # Few labels are normal in routine work, and texts that all differ are normal anywhere.
         labelled = all(entry.action is not None for entry in window)
         telling = bool(alarms) if coherence.entropy < optimum else labelled
@@ -124,11 +125,11 @@ def _weights(length: int, decay: float) -> tuple[float, ...]:
     return tuple(power(decay, age) for age in reversed(range(length)))
 
 
-def _derive_entropy(window: Sequence[Entry], policy: Policy) -> float:
+def _derive_entropy(window: Sequence[Entry], groups: Sequence[int], policy: Policy) -> float:
     """The Shannon entropy of the window's behaviours, from 0 (one) to 1 (all different)."""
     weights = _weights(len(window), policy.decay)
     by_behaviour: dict[str | int, list[float]] = {}
-    for entry, group, weight in zip(window, repetition.groups(window), weights, strict=True):
+    for entry, group, weight in zip(window, groups, weights, strict=True):
         by_behaviour.setdefault(entry.action or group, []).append(weight)
     whole = total(weights)
     shares = [total(part) / whole for part in by_behaviour.values()]

@@ -1,31 +1,160 @@
-"""Whether an agent keeps repeating itself."""
+"""Whether an agent keeps repeating itself.
 
+Each text is reduced to its *features*, its words and pairs of adjacent words, and these to a
+*sketch*: an integer with one bit set for each. Comparing two texts is then an AND and a count of
+bits. A window is looping if it has one of three shapes:
+
+- a *stutter*: on average, each entry is a near-duplicate of the one before it;
+- a *cycle*: half the entries bring an earlier one back with no more than a word changed;
+- a *refrain*: nearly all entries are built around the same words, in whatever order.
+
+A cycle is held to the strictest likeness, because edit, test, edit, test is how work gets done.
+
+Every node must reach the same verdict, so nothing here consults Unicode's tables, which change
+with the Python version, or `hash`, which changes with the process.
+"""
+
+import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
+from zlib import crc32
 
+from gerede.exact import total
 from gerede.records.kinds import Entry
 
+# The share of features that makes texts alike. bench/journals.py shows how it was chosen.
+LIKENESS = 0.45
+# One changed word makes three new features: itself, and a pair on either side.
+_ONE_WORD = 3
+# A refrain may skip one entry in this many.
+_REFRAIN_SKIP = 5
+# Bounds on the work per entry: how many entries back it looks, and how much of a text it reads.
+_REACH = 16
+_EXCERPT_CHARS = 1024
+# Prose of the longest excerpt sets about one bit in twenty, so chance overlap stays near 3%.
+_SKETCH_BITS = 1 << 14
 
-@lru_cache(maxsize=256)
-def _shingles(text: str) -> frozenset[bytes]:
-    data = text.encode().lower()
-    return frozenset(data[i : i + 8] for i in range(max(1, len(data) - 7)))
+# Where spaces do not mark words, a sign (CJK, kana, emoji) stands for a word, and so does every
+# four letters in a row: in Thai, Lao, Tibetan, Burmese, Khmer, or any run too long to be a word.
+_SIGN = "[\u2e80-\u2fff\u3040-\u9fff\uf900-\ufaff\U0001f000-\U0003ffff]"
+_RUN = "[\u0e00-\u109f\u1780-\u17ff]{4,}|[A-Za-z\u00c0-\u07ff\uac00-\ud7a3]{20,}|[a-z_-]{32,}"
+_UNSPACED = re.compile(f"({_SIGN}+)|{_RUN}")
+_SEPARATOR = re.compile("[,;\u00a0\u2000-\u200b\u2013\u2014\u2026\u3000-\u303f\uff01\uff0c\uff1f]")
+_PUNCTUATION = b'.:!?"()'
+_DIGIT = re.compile(rb"[0-9]")
 
 
-def groups(window: Sequence[Entry]) -> list[int]:
-    """For each entry, the position of the first entry in its group of near-duplicates."""
-    sets = [_shingles(entry.text[:2000]) for entry in window]
-    found: list[int] = []
-    for i, a in enumerate(sets):
-        alike = (found[j] for j, b in enumerate(sets[:i]) if 2 * len(a & b) >= len(a | b))
-        found.append(next(alike, i))
-    return found
+class Repetition(NamedTuple):
+    """What repeats in a window."""
+
+    # For each entry, the position of the first entry in its group of near-duplicates.
+    groups: list[int]
+    looping: bool
+
+
+class _Sketch(NamedTuple):
+    features: int
+    size: int
+    # The features that remain without numbers: a counter or a timestamp is no progress.
+    wording: int
+
+
+def find_repetition(window: Sequence[Entry]) -> Repetition:
+    """Groups a window's entries, given oldest first, and judges whether they loop."""
+    sketches = [_sketch_entry(entry) for entry in window]
+    refrain = _refrain(sketches)
+    groups = list(range(len(window)))
+    to_previous = []
+    returns = 0
+    for i, sketch in enumerate(sketches[1:], 1):
+        earlier = sketches[max(0, i - _REACH) : i][::-1]
+        overlaps = [_overlap(sketch, other) for other in earlier]
+        to_previous.append(overlaps[0])
+        if (best := max(overlaps)) >= LIKENESS:
+            back = overlaps.index(best)
+            groups[i] = groups[i - 1 - back]
+            returns += (sketch.wording & ~earlier[back].wording).bit_count() <= _ONE_WORD
+        if i in refrain:
+            groups[i] = groups[min(refrain)]
+
+    # Saying a thing twice is not yet a loop.
+    if len(window) - len(set(groups)) < 2:
+        return Repetition(groups, False)
+    stutter = total(to_previous) / len(to_previous) >= LIKENESS
+    cycle = 2 * returns >= len(window)
+    return Repetition(groups, stutter or cycle or bool(refrain))
 
 
 def repeats(window: Sequence[Entry]) -> list[bool]:
-    """Which entries repeat an earlier one."""
-    return [group != i for i, group in enumerate(groups(window))]
+    """Which entries of a window repeat an earlier one."""
+    return [group != i for i, group in enumerate(find_repetition(window).groups)]
 
 
-def looping(window: Sequence[Entry]) -> bool:
-    return len(window) >= 3 and 2 * sum(repeats(window)) >= len(window)
+def _overlap(a: _Sketch, b: _Sketch) -> float:
+    """Jaccard's index: the features that both have, over those that either has."""
+    shared = (a.features & b.features).bit_count()
+    return shared / (a.size + b.size - shared) if shared else 0.0
+
+
+def _refrain(sketches: Sequence[_Sketch]) -> set[int]:
+    """The positions of the entries that carry the window's refrain, if it has one."""
+    if len(sketches) < _REFRAIN_SKIP:
+        return set()
+    skips = len(sketches) // _REFRAIN_SKIP
+    # common[n] holds the features that at most n entries lack. -1 has every bit set.
+    common = [-1] * (skips + 1)
+    for sketch in sketches:
+        for n in range(skips, 0, -1):
+            common[n] = common[n] & sketch.features | common[n - 1]
+        common[0] &= sketch.features
+    carriers = {
+        i
+        for i, sketch in enumerate(sketches)
+        if (sketch.features & common[skips]).bit_count() > LIKENESS * sketch.size
+    }
+    return carriers if len(carriers) >= len(sketches) - skips else set()
+
+
+def _sketch_entry(entry: Entry) -> _Sketch:
+    text = entry.text
+    if not text and entry.action is not None:
+        # A label alone does not say whether the step is the same step.
+        return _Sketch(0, 0, 0)
+    if len(text) > 3 * _EXCERPT_CHARS:
+        last = len(text) - _EXCERPT_CHARS
+        text = " ".join(text[start : start + _EXCERPT_CHARS] for start in (0, last // 2, last))
+    return _sketch(text)
+
+
+# Successive windows share all their texts but one. At most 16 MiB.
+@lru_cache(maxsize=1024)
+def _sketch(text: str) -> _Sketch:
+    words = _words(text) or [text.encode()]
+    features = _feature_bits(words)
+    plain = [word for word in words if not _DIGIT.search(word)]
+    wording = features if len(plain) == len(words) else _feature_bits(plain)
+    return _Sketch(features, features.bit_count(), wording)
+
+
+def _words(text: str) -> list[bytes]:
+    spaced = _UNSPACED.sub(_space_out, _SEPARATOR.sub(" ", text))
+    # On bytes, `lower` and `split` know only ASCII.
+    return [word for part in spaced.encode().lower().split() if (word := part.strip(_PUNCTUATION))]
+
+
+def _space_out(match: re.Match[str]) -> str:
+    run = match[0]
+    pieces = run if match[1] else (run[i : i + 4] for i in range(len(run) - 3))
+    return f" {' '.join(pieces)} "
+
+
+def _feature_bits(words: Sequence[bytes]) -> int:
+    singles = list(map(crc32, words))
+    # A checksum continued from the word before is the checksum of the pair.
+    pairs = map(crc32, words[1:], singles)
+    bits = bytearray(_SKETCH_BITS // 8)
+    for checksum in (*singles, *pairs):
+        position = checksum % _SKETCH_BITS
+        bits[position >> 3] |= 1 << (position & 7)
+    return int.from_bytes(bits, "little")
