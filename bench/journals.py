@@ -100,9 +100,9 @@ def main() -> None:
     support = read_halves(arguments.folder / "tau_airline.jsonl")
 
     if arguments.sweep:
-        for likeness in (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6):
-            with patch.object(repetition, "LIKENESS", likeness):
-                report_repairs(f"{likeness:.2f}", repairs["tuning"], "looping")
+        for overlap in (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.9):
+            with patch.object(repetition, "STUTTER_OVERLAP", overlap):
+                report_repairs(f"{overlap:.2f}", repairs["tuning"], "looping")
                 report_support("", support["tuning"], labels=True)
         return
 

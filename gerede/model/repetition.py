@@ -4,7 +4,8 @@ Each text is reduced to its *features*, its words and pairs of adjacent words, a
 *sketch*: an integer with one bit set for each. Comparing two texts is then an AND and a count of
 bits. A window is looping if it has one of three shapes:
 
-- a *stutter*: on average, each entry is a near-duplicate of the one before it;
+- a *stutter*: a third of the entries say what the one before said, or end in the same line, for
+  an agent that thinks aloud may find new reasons for the same step;
 - a *cycle*: half the entries bring an earlier one back with no more than a word changed;
 - a *refrain*: nearly all entries are built around the same words, in whatever order.
 
@@ -15,20 +16,25 @@ with the Python version, or `hash`, which changes with the process.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from gerede.exact import total
 from gerede.records.kinds import Entry
 
-# The share of features that makes texts alike. bench/journals.py shows how it was chosen.
-LIKENESS = 0.45
+# The overlap at which an entry says what the one before it said; see `bench/journals.py --sweep`.
+STUTTER_OVERLAP = 0.7
+# Texts that share half their features are near-duplicates.
+ALIKE = 0.5
+# Saying a thing twice is not yet a loop.
+_FEWEST = 3
 # One changed word makes three new features: itself, and a pair on either side.
 _ONE_WORD = 3
-# A refrain may skip one entry in this many.
-_REFRAIN_SKIP = 5
+# "Nearly every entry" allows one exception in this many.
+_SKIP = 5
 # Bounds on the work per entry: how many entries back it looks, and how much of a text it reads.
 _REACH = 16
 _EXCERPT_CHARS = 1024
@@ -42,6 +48,8 @@ _RUN = "[\u0e00-\u109f\u1780-\u17ff]{4,}|[A-Za-z\u00c0-\u07ff\uac00-\ud7a3]{20,}
 _UNSPACED = re.compile(f"({_SIGN}+)|{_RUN}")
 _SEPARATOR = re.compile("[,;\u00a0\u2000-\u200b\u2013\u2014\u2026\u3000-\u303f\uff01\uff0c\uff1f]")
 _PUNCTUATION = b'.:!?"()'
+# A line that only closes a block: brackets, a fence, a rule or a tag.
+_MARKUP = re.compile(rb"[^0-9A-Za-z\x80-\xff]*|</[^>]*>")
 _DIGIT = re.compile(rb"[0-9]")
 
 
@@ -58,32 +66,34 @@ class _Sketch(NamedTuple):
     size: int
     # The features that remain without numbers: a counter or a timestamp is no progress.
     wording: int
+    # A checksum of the last line, in a text of several.
+    ending: int | None
 
 
 def find_repetition(window: Sequence[Entry]) -> Repetition:
     """Groups a window's entries, given oldest first, and judges whether they loop."""
     sketches = [_sketch_entry(entry) for entry in window]
     refrain = _refrain(sketches)
+    same_ending = _same_ending(sketches)
     groups = list(range(len(window)))
-    to_previous = []
-    returns = 0
+    stutters = returns = 0
     for i, sketch in enumerate(sketches[1:], 1):
         earlier = sketches[max(0, i - _REACH) : i][::-1]
         overlaps = [_overlap(sketch, other) for other in earlier]
-        to_previous.append(overlaps[0])
-        if (best := max(overlaps)) >= LIKENESS:
+        stutters += i in same_ending or overlaps[0] >= STUTTER_OVERLAP
+        if (best := max(overlaps)) >= ALIKE:
             back = overlaps.index(best)
             groups[i] = groups[i - 1 - back]
             returns += (sketch.wording & ~earlier[back].wording).bit_count() <= _ONE_WORD
+        elif i in same_ending:
+            groups[i] = groups[i - 1]
         if i in refrain:
             groups[i] = groups[min(refrain)]
 
-    # Saying a thing twice is not yet a loop.
-    if len(window) - len(set(groups)) < 2:
-        return Repetition(groups, False)
-    stutter = total(to_previous) / len(to_previous) >= LIKENESS
+    steps = len(window) - 1
+    stutter = 3 * stutters >= steps and stutters >= min(3, steps)
     cycle = 2 * returns >= len(window)
-    return Repetition(groups, stutter or cycle or bool(refrain))
+    return Repetition(groups, len(window) >= _FEWEST and (stutter or cycle or bool(refrain)))
 
 
 def repeats(window: Sequence[Entry]) -> list[bool]:
@@ -97,11 +107,23 @@ def _overlap(a: _Sketch, b: _Sketch) -> float:
     return shared / (a.size + b.size - shared) if shared else 0.0
 
 
+def _same_ending(sketches: Sequence[_Sketch]) -> set[int]:
+    """The positions of the entries that end in the same line as the entry before."""
+    endings = Counter(sketch.ending for sketch in sketches if sketch.ending is not None)
+    # A line that ends nearly every entry is a signature, not a step.
+    most = endings.total() - endings.total() // _SKIP
+    return {
+        i
+        for i, (before, sketch) in enumerate(pairwise(sketches), 1)
+        if sketch.ending == before.ending and 0 < endings[sketch.ending] < most
+    }
+
+
 def _refrain(sketches: Sequence[_Sketch]) -> set[int]:
     """The positions of the entries that carry the window's refrain, if it has one."""
-    if len(sketches) < _REFRAIN_SKIP:
+    if len(sketches) < _SKIP:
         return set()
-    skips = len(sketches) // _REFRAIN_SKIP
+    skips = len(sketches) // _SKIP
     # common[n] holds the features that at most n entries lack. -1 has every bit set.
     common = [-1] * (skips + 1)
     for sketch in sketches:
@@ -111,7 +133,7 @@ def _refrain(sketches: Sequence[_Sketch]) -> set[int]:
     carriers = {
         i
         for i, sketch in enumerate(sketches)
-        if (sketch.features & common[skips]).bit_count() > LIKENESS * sketch.size
+        if (sketch.features & common[skips]).bit_count() >= ALIKE * sketch.size > 0
     }
     return carriers if len(carriers) >= len(sketches) - skips else set()
 
@@ -120,7 +142,7 @@ def _sketch_entry(entry: Entry) -> _Sketch:
     text = entry.text
     if not text and entry.action is not None:
         # A label alone does not say whether the step is the same step.
-        return _Sketch(0, 0, 0)
+        return _Sketch(0, 0, 0, None)
     if len(text) > 3 * _EXCERPT_CHARS:
         last = len(text) - _EXCERPT_CHARS
         text = " ".join(text[start : start + _EXCERPT_CHARS] for start in (0, last // 2, last))
@@ -134,7 +156,12 @@ def _sketch(text: str) -> _Sketch:
     features = _feature_bits(words)
     plain = [word for word in words if not _DIGIT.search(word)]
     wording = features if len(plain) == len(words) else _feature_bits(plain)
-    return _Sketch(features, features.bit_count(), wording)
+    return _Sketch(features, features.bit_count(), wording, _ending(text))
+
+
+def _ending(text: str) -> int | None:
+    lines = [line for line in text.encode().splitlines() if not _MARKUP.fullmatch(line.strip())]
+    return crc32(lines[-1].strip()) if len(lines) > 1 else None
 
 
 def _words(text: str) -> list[bytes]:
