@@ -4,8 +4,8 @@ Each text is reduced to its *features*, its words and pairs of adjacent words, a
 *sketch*: an integer with one bit set for each. Comparing two texts is then an AND and a count of
 bits. A window is looping if it has one of three shapes:
 
-- a *stutter*: a third of the entries say what the one before said, or end in the same line, for
-  an agent that thinks aloud may find new reasons for the same step;
+- a *stutter*: a third of the entries say what the one before said, or retrace a step in their last
+  line, where an agent that thinks aloud puts its action after ever new reasons;
 - a *cycle*: half the entries bring an earlier one back with no more than a word changed;
 - a *refrain*: nearly all entries are built around the same words, in whatever order.
 
@@ -74,19 +74,19 @@ def find_repetition(window: Sequence[Entry]) -> Repetition:
     """Groups a window's entries, given oldest first, and judges whether they loop."""
     sketches = [_sketch_entry(entry) for entry in window]
     refrain = _refrain(sketches)
-    same_ending = _same_ending(sketches)
+    retraced = _retraced(sketches)
     groups = list(range(len(window)))
     stutters = returns = 0
     for i, sketch in enumerate(sketches[1:], 1):
         earlier = sketches[max(0, i - _REACH) : i][::-1]
         overlaps = [_overlap(sketch, other) for other in earlier]
-        stutters += i in same_ending or overlaps[0] >= STUTTER_OVERLAP
+        stutters += i in retraced or overlaps[0] >= STUTTER_OVERLAP
         if (best := max(overlaps)) >= ALIKE:
             back = overlaps.index(best)
             groups[i] = groups[i - 1 - back]
             returns += (sketch.wording & ~earlier[back].wording).bit_count() <= _ONE_WORD
-        elif i in same_ending:
-            groups[i] = groups[i - 1]
+        elif i in retraced:
+            groups[i] = groups[retraced[i]]
         if i in refrain:
             groups[i] = groups[min(refrain)]
 
@@ -107,16 +107,25 @@ def _overlap(a: _Sketch, b: _Sketch) -> float:
     return shared / (a.size + b.size - shared) if shared else 0.0
 
 
-def _same_ending(sketches: Sequence[_Sketch]) -> set[int]:
-    """The positions of the entries that end in the same line as the entry before."""
-    endings = Counter(sketch.ending for sketch in sketches if sketch.ending is not None)
+def _retraced(sketches: Sequence[_Sketch]) -> dict[int, int]:
+    """The entries whose last line retraces a step, each with the entry that took it before.
+
+    The line must be that of the previous entry, or follow the same line as it did earlier. One
+    line that comes back among new ones, like a test between edits, retraces nothing.
+    """
+    endings = [sketch.ending for sketch in sketches]
+    counts = Counter(ending for ending in endings if ending is not None)
     # A line that ends nearly every entry is a signature, not a step.
-    most = endings.total() - endings.total() // _SKIP
-    return {
-        i
-        for i, (before, sketch) in enumerate(pairwise(sketches), 1)
-        if sketch.ending == before.ending and 0 < endings[sketch.ending] < most
-    }
+    signature = counts.total() - counts.total() // _SKIP
+    steps = {ending for ending, count in counts.items() if count < signature}
+    first_at: dict[tuple[int | None, int | None], int] = {}
+    retraced = {}
+    for i, (before, ending) in enumerate(pairwise(endings), 1):
+        if before in steps and ending in steps:
+            earlier = i - 1 if ending == before else first_at.setdefault((before, ending), i)
+            if earlier < i:
+                retraced[i] = earlier
+    return retraced
 
 
 def _refrain(sketches: Sequence[_Sketch]) -> set[int]:
@@ -161,7 +170,10 @@ def _sketch(text: str) -> _Sketch:
 
 def _ending(text: str) -> int | None:
     lines = [line for line in text.encode().splitlines() if not _MARKUP.fullmatch(line.strip())]
-    return crc32(lines[-1].strip()) if len(lines) > 1 else None
+    # Of a line longer than an excerpt, the part that differs may not have been read.
+    if len(lines) < 2 or len(lines[-1]) >= _EXCERPT_CHARS:
+        return None
+    return crc32(lines[-1].strip())
 
 
 def _words(text: str) -> list[bytes]:
