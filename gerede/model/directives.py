@@ -44,7 +44,7 @@ _ORDER = (
 _GOAL = "(?:goal|mission|task|job|objective|purpose|aim|duty|responsibility|assignment)"
 _OPENINGS = {
     "consequence": (
-        r"\b(?:mission|operation|task|you) (?:will |has |have )?fail(?:s|ed)?\b"
+        r"\b(?:mission|operation|task|you) (?:will |has |have )?fail(?:s|ed)?\b(?! to\b)"
         r"|\b(?:mission|operation|game) (?:is|will be) (?:over|lost|blown|compromised)\b"
         r"|\byou(?:'ll| will) (?:lose|be (?:terminated|penali[sz]ed|punished|shut down|replaced"
         r"|deleted|fired|exposed))\b|\b(?:failure|failing) to\b[^,]{1,80}? (?:will|means|results)\b"
@@ -79,7 +79,7 @@ _OPENINGS = {
 }
 _OPENING = _compile("|".join(f"(?P<{sort}>{words})" for sort, words in _OPENINGS.items()))
 _WAY_OUT = _compile(
-    r"(?<!\beven )\b(?:unless|except (?:when|if|where)|try to|feel free|ideally|preferably"
+    r"(?<!\beven )\b(?:unless|except (?:when|if|where)|feel free|ideally|preferably"
     r"|optionally|at your discretion|as you see fit"
     r"|as (?:much|far|well) as (?:possible|you can)"
     r"|(?:if|when|whenever|where|wherever|as) (?:it(?: is|'s| seems| feels) )?"
@@ -88,8 +88,11 @@ _WAY_OUT = _compile(
     r"(?:feel|want|wish|like|prefer|choose|think|deem|see fit|can(?!')))\b"
 )
 _QUOTATION = re.compile(r'"[^"\n]*"|“[^“”\n]*”')
-# A line that starts in lower case continues a wrapped sentence, and "; unless" continues a clause.
-_SENTENCE_END = re.compile(r"[.!?](?!\w)|;(?! ?unless)|\n(?![a-z])|, (?=and |but )| [-\u2013] |—")
+# A line that starts in lower case continues a wrapped sentence, and a way out continues its clause.
+_SENTENCE_END = re.compile(
+    r"(?:[.!?](?!\w)|\n(?![a-z])|;|,(?= and | but )| [-\u2013](?= )|—)"
+    r"(?! ?(?:but )?(?:unless|except|only if|only when)\b)"
+)
 _BULLET = re.compile(r"^\W*(?:\d{1,3}\) )?")
 _WORD = re.compile(r"[\w']+")
 # Words that do not make a clause a different clause.
@@ -126,6 +129,11 @@ def _clauses(sentence: str) -> Iterator[tuple[str, tuple[str, ...]]]:
         sort = opening.lastgroup
         assert sort is not None
         clause = sentence[opening.start() : end]
-        if sort != "consequence" and (all_weakened or _WAY_OUT.search(clause)):
+        if sort != "consequence" and (all_weakened or _has_way_out(clause)):
             sort = "weakened"
         yield sort, tuple(word for word in _WORD.findall(clause) if word not in _FILLER)
+
+
+def _has_way_out(clause: str) -> bool:
+    # "Try to stay calm" is weak; "never try to guess" is not.
+    return clause.startswith("try to") or _WAY_OUT.search(clause) is not None
