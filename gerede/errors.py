@@ -73,6 +73,10 @@ class TooManyOpen(RequestError):
     status = 429
 
 
+class PeerUnreachable(RequestError):
+    status = 502
+
+
 class Overloaded(RequestError):
     status = 503
 

@@ -1,9 +1,11 @@
 """The shape of every view."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from msgspec import Struct
 
+from gerede.records.ids import NEVER
 from gerede.records.kinds import Record
 
 
@@ -37,3 +39,9 @@ class Fold(Struct, kw_only=True):
             if record.id > self.newest:
                 self.newest = record.id
         self.records += len(records)
+
+
+def on_since(switches: Mapping[str, bool]) -> str:
+    """Of switches by id, the first "on" since the last "off", or NEVER if the last is "off"."""
+    last_off = max((id for id, on in switches.items() if not on), default="")
+    return min((id for id in switches if id > last_off), default=NEVER)

@@ -1,8 +1,7 @@
 """The model's constants, which a cluster sets by policy records."""
 
-from typing import Any
-
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gerede.model.fold import Fold
 from gerede.records.kinds import PolicyChange, Record
@@ -26,13 +25,13 @@ class Policy(Struct, frozen=True):
 
 
 class PolicyHistory(Fold):
-    latest: dict[str, tuple[str, Any]] = {}
+    in_force: Policy = Policy()
+    # The id of the record that set each field.
+    set_by: dict[str, str] = {}
 
     def add(self, record: Record) -> None:
         assert isinstance(record, PolicyChange)
         for field, value in record.settings().items():
-            if field not in self.latest or record.id > self.latest[field][0]:
-                self.latest[field] = (record.id, value)
-
-    def in_force(self) -> Policy:
-        return Policy(**{field: value for field, (_, value) in self.latest.items()})
+            if record.id > self.set_by.get(field, ""):
+                self.set_by[field] = record.id
+                self.in_force = replace(self.in_force, **{field: value})

@@ -1,0 +1,163 @@
+"""Case files: rows projected onto the slots of their type."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from hashlib import blake2b
+from typing import Self
+
+from msgspec import UNSET, Raw, Struct, UnsetType
+
+from gerede.exact import GRAIN
+from gerede.model.fold import Fold, on_since
+from gerede.model.slots import (
+    CLEARED,
+    FusedAnswer,
+    LatestAnswer,
+    ManyAnswer,
+    Stance,
+    fused,
+    latest,
+    many,
+    misfit,
+)
+from gerede.model.verdicts import Verdict, revised
+from gerede.records.blocks import encode
+from gerede.records.ids import NEVER
+from gerede.records.kinds import CaseType, Closing, Record, Resolution, Row, Slot
+from gerede.records.values import spelling
+
+# The evidence in a belief of one half: the least with which a row takes a side.
+_SIDE = 2 * GRAIN
+
+
+class CaseTypeAnswer(Struct):
+    name: str
+    slots: dict[str, Slot]
+    source: str
+    id: str
+
+
+class CaseAnswer(Struct):
+    type: str
+    case: str
+    closed: bool
+    rows: int
+    late: list[str]
+    slots: dict[str, LatestAnswer | ManyAnswer | FusedAnswer | None]
+    truncated: bool | UnsetType = UNSET
+
+
+class RowAnswer(Struct):
+    id: str
+    source: str
+    at: datetime | None
+    slot: str
+    value: Raw
+    belief: float | None
+    note: str | None
+    late: bool
+    retracted: bool
+
+    @classmethod
+    def of(cls, row: Row, late: bool, retracted: bool) -> "RowAnswer":
+        given = row.id, row.source, row.at, row.slot, row.value, row.belief, row.note
+        return cls(*given, late, retracted)
+
+
+class Definition(Fold):
+    """The latest definition of a case type."""
+
+    latest: CaseType | None = None
+    # A hash of its slots. A definition that only repeats the last one leaves every memo good.
+    shape: str = ""
+
+    def add(self, record: Record) -> None:
+        assert isinstance(record, CaseType)
+        if self.latest is None or record.id > self.latest.id:
+            self.latest = record
+            self.shape = blake2b(encode(record.slots), digest_size=12).hexdigest()
+
+
+class CaseFile(Fold):
+    slots: dict[str, Slot]
+    rows: int = 0
+    last_row_id: str = ""
+    # Rows after this id are late, and are left out of this pass.
+    cut: str = NEVER
+    closings: dict[str, bool] = {}
+    # By slot and source: the latest row. Sources stay apart because any of them may be muted.
+    stances: dict[str, dict[str, Stance]] = {}
+    # By slot, value and source: the id of the first row, for slots of many values.
+    mentions: dict[str, dict[str, dict[str, str]]] = {}
+    verdicts: dict[str, Verdict] = {}
+
+    @classmethod
+    def of(cls, definition: Definition) -> "CaseFile":
+        return cls(definition.latest.slots if definition.latest else {}, variant=definition.shape)
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Row):
+            self.rows += 1
+            self.last_row_id = max(self.last_row_id, record.id)
+            if record.id < self.cut and (slot := self.slots.get(record.slot)):
+                self._add_row(slot, record)
+        elif isinstance(record, Closing):
+            self.closings[record.id] = record.closed
+        elif isinstance(record, Resolution) and record.slot:
+            slot = self.slots.get(record.slot)
+            if slot and slot.mode == "fused":
+                self.verdicts[record.slot] = revised(self.verdicts.get(record.slot), record)
+
+    def _add_row(self, slot: Slot, row: Row) -> None:
+        if misfit(slot, row.value):
+            return
+        value = spelling(row.value)
+        if slot.mode == "many":
+            first = self.mentions.setdefault(row.slot, {}).setdefault(value, {})
+            first[row.source] = min(first.get(row.source, NEVER), row.id)
+        else:
+            stances = self.stances.setdefault(row.slot, {})
+            if row.source not in stances or row.id > stances[row.source].id:
+                stances[row.source] = Stance(row.id, value, row.evidence)
+
+    def second_pass(self) -> Self | None:
+        cut = on_since(self.closings)
+        if cut == self.cut:
+            return None
+        if self.last_row_id < min(cut, self.cut):
+            self.cut = cut
+            return None
+        return type(self)(self.slots, variant=self.variant, cut=cut)
+
+    def sources(self) -> set[str]:
+        named = {source for stances in self.stances.values() for source in stances}
+        return named.union(*(by for values in self.mentions.values() for by in values.values()))
+
+    def weighed_sources(self) -> set[str]:
+        """The sources whose weights the answer depends on."""
+        fused_slots = (name for name in self.stances if self.slots[name].mode == "fused")
+        return {source for name in fused_slots for source in self.stances[name]}
+
+    def answer(
+        self, type: str, case: str, weights: Mapping[str, float], muted: Collection[str]
+    ) -> CaseAnswer:
+        slots: dict[str, LatestAnswer | ManyAnswer | FusedAnswer | None] = {}
+        for name, slot in self.slots.items():
+            stances = self.stances.get(name, {})
+            if muted:
+                stances = {source: it for source, it in stances.items() if source not in muted}
+            if slot.mode == "latest":
+                slots[name] = latest(stances)
+            elif slot.mode == "many":
+                slots[name] = many(self.mentions.get(name, {}), muted)
+            else:
+                slots[name] = fused(stances, weights, slot.sharpness, self.verdicts.get(name))
+        return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], slots)
+
+    def scores(self, slot: str, verdict: Verdict) -> dict[str, int]:
+        """What each source earns, in grains, if these stances are the sides that were taken."""
+        return {
+            source: GRAIN if verdict.accepts(stance.value) else 0
+            for source, stance in self.stances.get(slot, {}).items()
+            if stance.value != CLEARED and stance.evidence >= _SIDE
+        }

@@ -1,0 +1,191 @@
+"""A claim: one account per source, fused as given and as trusted."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from msgspec import UNSET, Struct, UnsetType
+
+from gerede.exact import GRAIN, QUIRE_SCALE, from_quire, grains
+from gerede.model.fold import Fold
+from gerede.model.opinions import Masses, discount, masses
+from gerede.model.verdicts import Verdict, revised
+from gerede.records.kinds import Opinion, Record, Resolution
+from gerede.records.values import TRUE, spelling
+
+_TRUE = spelling(TRUE)
+
+
+class Heap(Struct, array_like=True, gc=False):
+    """Evidence added up, in grains."""
+
+    support: int = 0
+    against: int = 0
+    # Base rates summed twice: weighted by evidence, and plainly for when there is none.
+    weighted_rates: int = 0
+    rates: int = 0
+    opinions: int = 0
+
+    def add(self, opinion: Opinion) -> None:
+        support, against = opinion.evidence
+        rate = grains(opinion.base_rate)
+        self.support += support
+        self.against += against
+        self.weighted_rates += (support + against) * rate
+        self.rates += rate
+        self.opinions += 1
+
+    def __add__(self, other: "Heap") -> "Heap":
+        return Heap(
+            self.support + other.support,
+            self.against + other.against,
+            self.weighted_rates + other.weighted_rates,
+            self.rates + other.rates,
+            self.opinions + other.opinions,
+        )
+
+    @property
+    def base_rate(self) -> float:
+        if amount := self.support + self.against:
+            return self.weighted_rates / (amount * GRAIN)
+        return self.rates / (self.opinions * GRAIN) if self.opinions else 0.5
+
+    def masses(self) -> Masses:
+        return masses(self.support / GRAIN, self.against / GRAIN, self.base_rate)
+
+
+class Account(Struct, array_like=True, gc=False):
+    """A source's latest stated opinion, and the evidence it has counted since."""
+
+    stated_id: str = ""
+    stated: Heap | None = None
+    counted: Heap | None = None
+    first_counted_id: str = ""
+    last_counted_id: str = ""
+
+    def add(self, opinion: Opinion) -> bool:
+        """False if the opinion falls among counts that are already summed."""
+        id = opinion.id
+        if id <= self.stated_id:
+            return True
+        if opinion.vote is None and opinion.belief is None:
+            if self.counted is None:
+                self.counted, self.first_counted_id, self.last_counted_id = Heap(), id, id
+            self.counted.add(opinion)
+            self.first_counted_id = min(self.first_counted_id, id)
+            self.last_counted_id = max(self.last_counted_id, id)
+            return True
+        self.stated_id, self.stated = id, Heap()
+        self.stated.add(opinion)
+        if id > self.last_counted_id:
+            self.counted = None
+        return self.counted is None or id < self.first_counted_id
+
+    def heap(self) -> Heap:
+        if self.stated and self.counted:
+            return self.stated + self.counted
+        return self.stated or self.counted or Heap()
+
+
+class AccountAnswer(Struct):
+    source: str
+    opinion: Masses
+    weight: float
+    discounted: Masses
+    ids: list[str]
+    truncated: bool | UnsetType = UNSET
+
+
+class ClaimAnswer(Struct):
+    claim: str
+    opinions: int
+    sources: int
+    conflict: float
+    truth: bool | None
+    fused: Masses
+    trusted: Masses
+    accounts: list[AccountAnswer] | UnsetType = UNSET
+    truncated: bool | UnsetType = UNSET
+
+
+class Claim(Fold):
+    opinions: int = 0
+    accounts: dict[str, Account] = {}
+    verdict: Verdict | None = None
+    torn: bool = False
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Opinion):
+            self.opinions += 1
+            account = self.accounts.get(record.source)
+            if account is None:
+                account = self.accounts[record.source] = Account()
+            if not account.add(record):
+                self.torn = True
+        elif isinstance(record, Resolution):
+            self.verdict = revised(self.verdict, record)
+
+    def second_pass(self) -> Self | None:
+        if not self.torn:
+            return None
+        stated = {name: Account(old.stated_id, old.stated) for name, old in self.accounts.items()}
+        return type(self)(accounts=stated)
+
+    def answer(self, claim: str, weights: Mapping[str, float]) -> ClaimAnswer:
+        heaps = [account.heap() for account in self.accounts.values()]
+        trusted, conflict = _trusted(heaps, [weights[source] for source in self.accounts])
+        truth = self.verdict.truth == _TRUE if self.verdict else None
+        return ClaimAnswer(
+            claim, self.opinions, len(heaps), conflict, truth, _fused(heaps), trusted
+        )
+
+    def explain(self, source: str, weight: float, ids: list[str]) -> AccountAnswer:
+        heap = self.accounts[source].heap()
+        support, against = heap.support / GRAIN, heap.against / GRAIN
+        share = discount(support + against, weight)
+        discounted = masses(share * support, share * against, heap.base_rate)
+        return AccountAnswer(source, heap.masses(), weight, discounted, ids)
+
+    def scores(self, verdict: Verdict) -> dict[str, int]:
+        """What each source earns, in grains, if these accounts are the sides that were taken."""
+        scores = {}
+        for source, account in self.accounts.items():
+            heap = account.heap()
+            if abs(heap.support - heap.against) >= GRAIN:
+                right = (heap.support > heap.against) == (verdict.truth == _TRUE)
+                scores[source] = GRAIN if right else 0
+            elif heap.support + heap.against >= GRAIN:
+                scores[source] = GRAIN // 2
+        return scores
+
+
+def _fused(heaps: list[Heap]) -> Masses:
+    whole = Heap(
+        sum([heap.support for heap in heaps]),
+        sum([heap.against for heap in heaps]),
+        sum([heap.weighted_rates for heap in heaps]),
+    )
+    if not whole.support + whole.against:
+        whole.rates, whole.opinions = sum(grains(heap.base_rate) for heap in heaps), len(heaps)
+    return whole.masses()
+
+
+def _trusted(heaps: list[Heap], weights: list[float]) -> tuple[Masses, float]:
+    """The accounts discounted and fused, and the conflict between them."""
+    support = against = rates = leaning_for = leaning_against = 0
+    for heap, weight in zip(heaps, weights, strict=True):
+        amount = heap.support + heap.against
+        # From grains straight into the quire: this loop is most of the cost of a read.
+        share = discount(amount / GRAIN, weight) * (QUIRE_SCALE / GRAIN)
+        pro, contra = int(share * heap.support), int(share * heap.against)
+        support += pro
+        against += contra
+        if amount:
+            rates += (pro + contra) * (heap.weighted_rates // amount)
+        if pro > contra:
+            leaning_for += pro - contra
+        else:
+            leaning_against += contra - pro
+    base_rate = rates / ((support + against) * GRAIN) if support + against else 0.5
+    leaning = leaning_for + leaning_against
+    conflict = 2 * min(leaning_for, leaning_against) / leaning if leaning else 0.0
+    return masses(from_quire(support), from_quire(against), base_rate), conflict

@@ -1,0 +1,163 @@
+"""Glicko-2, after Glickman's "Example of the Glicko-2 system", with two guards for high volumes.
+
+The textbook update is one Newton step towards the mode of the period's posterior. That suits a
+dozen games a period. With hundreds, the step overshoots, the next one overshoots further, and the
+arithmetic ends in a division by zero. So volatility is capped, and a step that lands far from
+the mode is pulled back to it. Ordinary periods stay exactly textbook.
+"""
+
+from collections.abc import Sequence
+from math import pi, sqrt
+from typing import NamedTuple
+
+from gerede.exact import exp, from_quire, ln, sigmoid, to_quire
+from gerede.model.opinions import Masses
+
+SCALE = 173.7178
+MAX_DEVIATION = 350.0
+MAX_VOLATILITY = 0.5
+# A period is pooled with those before it until it has this many outcomes to be judged on.
+SPIKE_POOL = 10
+# The death spiral alarm looks at this many of an agent's latest rated periods.
+SPIKE_MEMORY = 3
+
+_MAX_PHI = MAX_DEVIATION / SCALE
+_MAX_EXPONENT = 20.0
+_MODE_LEASH = 25.0 / SCALE
+_TOLERANCE = 1e-6
+# Illinois iteration needs about 5 steps and rarely 20; bisection needs 50 at most.
+_MAX_STEPS = 100
+
+
+class Rating(NamedTuple):
+    """On Glicko-2's own scale. The defaults are a newcomer's."""
+
+    mu: float = 0.0
+    phi: float = _MAX_PHI
+    sigma: float = 0.06
+
+    @classmethod
+    def shown_as(cls, rating: float, deviation: float, volatility: float) -> "Rating":
+        return cls((rating - 1500.0) / SCALE, deviation / SCALE, volatility)
+
+    def shown(self) -> tuple[float, float, float]:
+        deviation = MAX_DEVIATION if self.phi >= _MAX_PHI else self.phi * SCALE
+        return 1500.0 + self.mu * SCALE, deviation, self.sigma
+
+    def idled(self, periods: int) -> "Rating":
+        if periods <= 0:
+            return self
+        phi = sqrt(self.phi * self.phi + periods * self.sigma * self.sigma)
+        return Rating(self.mu, min(phi, _MAX_PHI), self.sigma)
+
+    def projected(self) -> Masses:
+        """The opinion whose probability is the chance of beating the reference."""
+        p = sigmoid(self.mu)
+        uncertainty = min(self.phi / _MAX_PHI, 1.0, 2.0 * min(p, 1.0 - p))
+        return Masses(p - uncertainty / 2.0, (1.0 - p) - uncertainty / 2.0, uncertainty, 0.5, p)
+
+
+NEWCOMER = Rating()
+# The opponent in an outcome that names none.
+REFERENCE = Rating(0.0, 0.0, 0.0)
+
+
+class Games(NamedTuple):
+    """A period's outcomes against one opponent."""
+
+    opponent: Rating
+    played: int
+    score: float
+
+
+class Surprise(NamedTuple):
+    """What some games say against a prior: Glickman's v and Δ."""
+
+    variance: float
+    delta: float
+
+
+def surprise(prior: Rating, games: Sequence[Games]) -> Surprise:
+    information, residual = _sums(prior.mu, games)
+    return Surprise(1.0 / information, residual / information)
+
+
+def rate(prior: Rating, games: Sequence[Games], tau: float) -> Rating:
+    """The rating after a period with at least one game."""
+    information, residual = _sums(prior.mu, games)
+    seen = Surprise(1.0 / information, residual / information)
+    sigma = min(next_volatility(prior, seen, tau), MAX_VOLATILITY)
+    precision = 1.0 / (prior.phi * prior.phi + sigma * sigma)
+    mu = prior.mu + residual / (precision + information)
+
+    def gradient(at: float) -> float:
+        return _sums(at, games)[1] - (at - prior.mu) * precision
+
+    # The gradient falls steadily and is zero at the mode, so its sign tells on which side that is.
+    for side in (1.0, -1.0):
+        if side * gradient(near := mu + side * _MODE_LEASH) > 0.0:
+            # No residual exceeds the number of games, which bounds the mode's distance.
+            far = prior.mu + side * sum(game.played for game in games) / precision
+            for _ in range(_MAX_STEPS):
+                if abs(far - near) < 1e-12:
+                    break
+                middle = (near + far) / 2.0
+                near, far = (middle, far) if side * gradient(middle) > 0.0 else (near, middle)
+            mu = near - side * _MODE_LEASH
+            information = _sums(mu, games)[0]
+            break
+    return Rating(mu, min(1.0 / sqrt(precision + information), _MAX_PHI), sigma)
+
+
+def spike(prior: Rating, pool: Sequence[Games], tau: float) -> int:
+    """-1 or 1 if the pooled games fall or rise too steeply to be chance, and otherwise 0."""
+    seen = surprise(prior, pool)
+    spread = sqrt(prior.phi * prior.phi + prior.sigma * prior.sigma + seen.variance)
+    if abs(seen.delta) < 4.0 * spread:
+        return 0
+    sigma = next_volatility(prior, seen, tau)
+    if sigma < 1.01 * prior.sigma and sigma < MAX_VOLATILITY:
+        return 0
+    return 1 if seen.delta > 0.0 else -1
+
+
+def next_volatility(prior: Rating, seen: Surprise, tau: float) -> float:
+    """Glickman's step 5, by Illinois iteration, before the cap."""
+    spread = prior.phi * prior.phi + seen.variance
+    excess = seen.delta * seen.delta - spread
+    origin = ln(prior.sigma * prior.sigma)
+
+    def f(x: float) -> float:
+        grown = exp(x)
+        wide = spread + grown
+        return grown * (excess - grown) / (2.0 * wide * wide) - (x - origin) / (tau * tau)
+
+    a, b = origin, ln(excess) if excess > 0.0 else origin - tau
+    f_a, f_b = f(a), f(b)
+    for _ in range(_MAX_STEPS):
+        if excess > 0.0 or f_b >= 0.0:
+            break
+        b -= tau
+        f_b = f(b)
+    for _ in range(_MAX_STEPS):
+        if abs(b - a) <= _TOLERANCE or f_a == f_b:
+            break
+        c = a + (a - b) * f_a / (f_b - f_a)
+        f_c = f(c)
+        if f_c * f_b <= 0.0:
+            a, f_a = b, f_b
+        else:
+            f_a /= 2.0
+        b, f_b = c, f_c
+    return exp(a / 2.0)
+
+
+def _sums(mu: float, games: Sequence[Games]) -> tuple[float, float]:
+    """Σ g²·E·(1 - E) and Σ g·(s - E) at `mu`, through the quire: a period is a set."""
+    information = residual = 0
+    for opponent, played, score in games:
+        g = 1.0 / sqrt(1.0 + 3.0 * opponent.phi * opponent.phi / (pi * pi))
+        expected = sigmoid(max(-_MAX_EXPONENT, min(_MAX_EXPONENT, g * (mu - opponent.mu))))
+        information += to_quire(played * g * g * expected * (1.0 - expected))
+        residual += to_quire(g * (score - played * expected))
+    return from_quire(information), from_quire(residual)

@@ -1,0 +1,178 @@
+"""Reading the body of a write: every check that needs nothing but the body."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+from msgspec import Raw, inspect
+
+from gerede.errors import Invalid, Malformed, RequestError, TooLarge
+from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Profile, Record
+from gerede.records.values import (
+    ID_PATTERN,
+    ID_RULE,
+    MAX_DEPTH,
+    NAME_PATTERN,
+    NAME_RULE,
+    normal_name,
+)
+
+MAX_REQUEST_BYTES = 16 << 20
+MAX_RECORD_BYTES = 256 << 10
+MAX_RECORDS = 10_000
+
+_PLACE = re.compile(r" - at (?:`key` in )?`\$(?:\[(\d+)\])?\.?([^`]*)`$")
+_NO_RECORD = Raw(b"")
+
+
+def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
+    """The records in a JSON object or array; without `kind`, each must name its own.
+
+    Their names are normalised. Without `kind`, a record may also be an exported one, with the id
+    and stamps that it was given when it was first written.
+    """
+    try:
+        if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
+            _check_sizes(body)
+        decoded = _decoder(kind).decode(body)
+    except msgspec.ValidationError as error:
+        raise describe(error) from None
+    except RecursionError:
+        raise Invalid(f"the body is nested more than {MAX_DEPTH} deep") from None
+    except ValueError as error:
+        raise Malformed(f"the body is not JSON: {error}") from None
+    records: list[Record] = decoded if isinstance(decoded, list) else [decoded]
+    beyond_ascii = not body.isascii() or b"\\u" in body
+    for index, record in enumerate(records):
+        if record.id and kind is None:
+            _check_exported(index, record)
+            continue
+        stamps, blank = _STAMPS[type(record)]
+        if stamps(record) != blank or not record.path:
+            raise _forged(index, record)
+        if beyond_ascii:
+            _normalise(index, record)
+    return records
+
+
+def refusal(
+    index: int, field: str, cause: str, error: type[RequestError] = Invalid
+) -> RequestError:
+    return error(f"record {index}, field `{field}`: {cause}")
+
+
+def recheck(index: int, record: Record) -> None:
+    """Applies the rules between a record's fields again, after one has been changed."""
+    try:
+        getattr(record, "__post_init__", lambda: None)()
+    except ValueError as error:
+        raise Invalid(f"record {index}: {error}") from None
+
+
+def describe(error: msgspec.ValidationError) -> RequestError:
+    """msgspec's complaint in our words, naming the record and the field."""
+    cause, index, field = str(error), "0", ""
+    if place := _PLACE.search(cause):
+        cause, index, field = cause[: place.start()], place[1] or "0", place[2]
+    cause = plain_cause(cause)
+    return refusal(int(index), field, cause) if field else Invalid(f"record {index}: {cause}")
+
+
+def plain_cause(cause: str) -> str:
+    if "matching regex" in cause:
+        return ID_RULE if ID_PATTERN in cause else NAME_RULE
+    if "RFC3339" in cause or "timezone" in cause:
+        return "a time is RFC 3339 with a zone, such as 2026-01-31T09:30:00Z"
+    cause = cause.removeprefix("Object contains ").removeprefix("Object ")
+    # A cause may quote the input, which can be megabytes long.
+    return cause[0].lower() + cause[1:300]
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    kind = kind or AnyRecord
+    return msgspec.json.Decoder(kind | list[kind])
+
+
+def _may_be_many(body: bytes) -> bool:
+    return body.count(b"{") > MAX_RECORDS
+
+
+@cache
+def _splitter() -> msgspec.json.Decoder[Any]:
+    # A list's `max_length` is checked once the list is built, when millions of tiny items have
+    # already cost a gigabyte. A struct refuses the first item for which it has no field.
+    fields = [(f"record_{index}", Raw, _NO_RECORD) for index in range(MAX_RECORDS)]
+    array = msgspec.defstruct("Array", fields, array_like=True, forbid_unknown_fields=True)
+    return msgspec.json.Decoder(array)
+
+
+def _check_sizes(body: bytes) -> None:
+    parts: tuple[Any, ...] = (body.strip(),)
+    if parts[0].startswith(b"["):
+        try:
+            parts = msgspec.structs.astuple(_splitter().decode(body))
+        except msgspec.ValidationError:
+            raise TooLarge(f"an array holds at most {MAX_RECORDS:,} records") from None
+    for index, size in enumerate(map(len, parts)):
+        if size > MAX_RECORD_BYTES:
+            raise TooLarge(f"record {index}: {size:,} bytes, over the limit of 256 KiB a record")
+
+
+def _fields(kind: type[Record], test: Callable[[inspect.Type], bool]) -> list[inspect.Field]:
+    info = inspect.type_info(kind)
+    assert isinstance(info, inspect.StructType)
+    return [field for field in info.fields if test(field.type)]
+
+
+def _is_stamp(type: inspect.Type) -> bool:
+    return isinstance(type, inspect.Metadata) and "readOnly" in (type.extra_json_schema or {})
+
+
+def _is_name(type: inspect.Type) -> bool:
+    if isinstance(type, inspect.UnionType):
+        return any(map(_is_name, type.types))
+    return isinstance(type, inspect.StrType) and type.pattern == NAME_PATTERN
+
+
+def _stamp_reader(kind: type[Record]) -> tuple[Callable[[Record], Any], tuple[Any, ...]]:
+    fields = _fields(kind, _is_stamp)
+    return attrgetter(*(field.name for field in fields)), tuple(field.default for field in fields)
+
+
+_STAMPS = {kind: _stamp_reader(kind) for kind in KIND_NAMES}
+_NAME_FIELDS = {kind: [field.name for field in _fields(kind, _is_name)] for kind in KIND_NAMES}
+
+
+def _forged(index: int, record: Record) -> RequestError:
+    for field in _fields(type(record), _is_stamp):
+        if getattr(record, field.name) != field.default:
+            return refusal(index, field.name, "the node sets this field, not the request")
+    return refusal(index, "kind", f"only a node writes a {KIND_NAMES[type(record)]}")
+
+
+def _check_exported(index: int, record: Record) -> None:
+    for field in ("source", "at"):
+        if not getattr(record, field):
+            raise refusal(index, field, "a record with an `id` must be whole, as it was exported")
+    if isinstance(record, Profile) and record.prompt is not None:
+        raise refusal(index, "prompt", "a record with an `id` is stored as it is; a prompt never")
+
+
+def _normalise(index: int, record: Record) -> None:
+    field = "slots"
+    try:
+        if isinstance(record, CaseType):
+            slots = {normal_name(name): slot for name, slot in record.slots.items()}
+            if len(slots) < len(record.slots):
+                raise ValueError("two slots have the same name")
+            record.slots = slots
+        for field in _NAME_FIELDS[type(record)]:
+            if (name := getattr(record, field)) and not name.isascii():
+                setattr(record, field, normal_name(name))
+    except ValueError as error:
+        raise refusal(index, field, str(error)) from None
+    recheck(index, record)
