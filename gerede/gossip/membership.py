@@ -1,0 +1,60 @@
+"""The list of a cluster's nodes. It merges as the records do, in any order."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import msgspec
+from msgspec.structs import replace
+
+from gerede.gossip.messages import MAX_MEMBERS, Member
+
+# Two live nodes under one name would otherwise correct each other as fast as they can talk.
+_CORRECTION_INTERVAL_S = 5.0
+
+
+class Membership:
+    def __init__(self, me: Member, remembered: Iterable[Member]) -> None:
+        self.me = me
+        self._members = {me.name: me}
+        self._next_correction_s = float("-inf")
+        self._fingerprint: bytes | None = None
+        self.merge(remembered, float("-inf"))
+
+    def all(self) -> list[Member]:
+        return sorted(self._members.values())
+
+    def peers(self) -> list[Member]:
+        return [it for it in self.all() if not it.removed and it.name != self.me.name]
+
+    def fingerprint(self) -> bytes:
+        if self._fingerprint is None:
+            self._fingerprint = blake2b(msgspec.json.encode(self.all()), digest_size=6).digest()
+        return self._fingerprint
+
+    def merge(self, members: Iterable[Member], now_s: float) -> bool:
+        """True if the list changed."""
+        changed = False
+        for member in members:
+            known = self._members.get(member.name)
+            if member <= known if known else len(self._members) >= MAX_MEMBERS:
+                continue
+            if member.name == self.me.name:
+                # A node is the authority on itself: it outbids an old address, or its removal.
+                if now_s < self._next_correction_s:
+                    continue
+                if replace(self.me, version=member.version) != member:
+                    self._next_correction_s = now_s + _CORRECTION_INTERVAL_S
+                    member = replace(self.me, version=member.version + 1)
+                self.me = member
+            self._members[member.name] = member
+            self._fingerprint = None
+            changed = True
+        return changed
+
+    def remove(self, name: str, now_s: float) -> bool:
+        """Leaves a tombstone, which only the node itself can lift. False if it is no peer."""
+        member = self._members.get(name)
+        if member is None or member is self.me:
+            return False
+        self.merge([replace(member, version=member.version + 1, removed=True)], now_s)
+        return True

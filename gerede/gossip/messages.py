@@ -1,0 +1,200 @@
+"""What peers say to each other, and how it is framed.
+
+A frame is two lengths, a msgpack *header*, and the payloads of any blocks. The header is small
+enough that no content can make it costly to decode. Block hashes are not sent: the receiver
+computes them, so a block cannot be misnamed.
+"""
+
+import struct
+import zlib
+from typing import Annotated
+
+import msgpack
+import msgspec
+from msgspec import Meta, Struct
+
+from gerede.errors import ProtocolError
+from gerede.records.blocks import MAX_BLOCK_BYTES, Block
+from gerede.records.values import Name
+
+VERSION = 1
+END_OF_TIME = 1 << 48
+MAX_HEADER_BYTES = 512 << 10
+MAX_PAYLOAD_BYTES = MAX_BLOCK_BYTES + (1 << 20)
+MAX_MEMBERS = 2000
+MAX_BLOCKS = 4096
+# A request holds 10,000 records, and a group commit stops soon after its first 4,096.
+MAX_LINES = 32_768
+FANOUT = 16
+MARK_BYTES = 8
+LENGTHS = struct.Struct(">II")
+
+Instant = Annotated[int, Meta(ge=0, le=END_OF_TIME)]
+Count = Annotated[int, Meta(ge=0, le=1 << 62)]
+
+
+class Part(Struct, array_like=True):
+    pass
+
+
+class Member(Part, order=True):
+    """Where a node can be found. Of two entries under one name, the greater holds."""
+
+    name: Name
+    version: Count
+    removed: bool
+    address: Name
+    api: Name
+
+
+class Split(Part, tag=0):
+    """Consecutive ranges of time, each with the fingerprint of the sender's blocks in it."""
+
+    start: Instant
+    widths: Annotated[list[Instant], Meta(min_length=1, max_length=FANOUT)]
+    fingerprints: bytes
+
+    def __post_init__(self) -> None:
+        if len(self.fingerprints) != MARK_BYTES * len(self.widths):
+            raise ValueError("one fingerprint is needed for each range")
+        if self.start + sum(self.widths) > END_OF_TIME:
+            raise ValueError("a range passes the end of time")
+
+
+class Have(Part, tag=1):
+    """The marks of all the sender's blocks in a range of time: it wants the others."""
+
+    start: Instant
+    end: Instant
+    marks: bytes
+
+
+class Hello(Part, tag=0):
+    """Opens a link. The version comes first in every version of the protocol."""
+
+    version: int
+    cluster: Name
+    member: Member
+    # Drawn at each start, to tell a restart or a clone from a second link.
+    instance: Count
+
+
+class Ping(Part, tag=1):
+    wall_ms: Instant
+    digest: bytes
+    members: bytes
+
+
+class Members(Part, tag=2):
+    members: Annotated[list[Member], Meta(max_length=MAX_MEMBERS)]
+
+
+class Ask(Part, tag=3):
+    number: Count
+    probe: Split | Have
+
+
+class Tell(Part, tag=4):
+    """Answers a `Split` with finer ones where it differs, and a `Have` with blocks."""
+
+    number: Count
+    splits: Annotated[list[Split], Meta(max_length=FANOUT)]
+    # Where to go on from, if the blocks did not all fit.
+    resume: Instant | None
+
+
+class Push(Part, tag=5):
+    """New blocks. The receiver relays them to those of its peers that are not `covered`."""
+
+    covered: Annotated[list[Name], Meta(max_length=MAX_MEMBERS)]
+    confirm: bool
+
+
+class Stored(Part, tag=6):
+    """These pushed blocks are on the sender's disk."""
+
+    hashes: Annotated[list[bytes], Meta(max_length=MAX_BLOCKS)]
+
+
+Message = Hello | Ping | Members | Ask | Tell | Push | Stored
+
+
+class Frame(Struct, frozen=True):
+    message: Message
+    blocks: tuple[Block, ...] = ()
+
+
+class _Header(Part):
+    message: Message
+    # The time and size of each block.
+    contents: Annotated[list[tuple[Instant, Count]], Meta(max_length=MAX_BLOCKS)]
+
+
+def encode(frame: Frame) -> bytes:
+    contents = [(block.time_ms, len(block.payload)) for block in frame.blocks]
+    plain = msgspec.to_builtins(_Header(frame.message, contents), builtin_types=(bytes,))
+    header: bytes = msgpack.packb(plain)
+    payload = b"".join([block.payload for block in frame.blocks])
+    # A catch-up is limited by the network, and a push by latency.
+    if payload and isinstance(frame.message, Tell):
+        payload = zlib.compress(payload, 1)
+    return b"".join((LENGTHS.pack(len(header), len(payload)), header, payload))
+
+
+class Decoder:
+    """Turns a stream of bytes into frames. After a `ProtocolError` the stream is useless."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> list[Frame]:
+        buffer = self._buffer
+        buffer += data
+        frames = []
+        while len(buffer) >= LENGTHS.size:
+            header_size, payload_size = LENGTHS.unpack_from(buffer)
+            if header_size > MAX_HEADER_BYTES or payload_size > MAX_PAYLOAD_BYTES:
+                raise ProtocolError(f"a frame of {header_size + payload_size:,} bytes is too long")
+            middle = LENGTHS.size + header_size
+            end = middle + payload_size
+            if len(buffer) < end:
+                break
+            frames.append(_decode(buffer[LENGTHS.size : middle], bytes(buffer[middle:end])))
+            del buffer[:end]
+        return frames
+
+
+def _decode(packed: bytearray, payload: bytes) -> Frame:
+    try:
+        plain = msgpack.unpackb(packed, max_array_len=MAX_BLOCKS, max_map_len=0, max_ext_len=0)
+        match plain:
+            case [[0, int(version), *_], *_] if version != VERSION:
+                raise ProtocolError(f"the peer speaks protocol {version}, and we speak {VERSION}")
+        header = msgspec.convert(plain, _Header, builtin_types=(bytes,))
+    except (ValueError, RecursionError, msgpack.UnpackException) as error:
+        raise ProtocolError(f"a header cannot be read: {error!r:.200}") from None
+    if not header.contents and not payload:
+        return Frame(header.message)
+    return Frame(header.message, _blocks(header, payload))
+
+
+def _blocks(header: _Header, payload: bytes) -> tuple[Block, ...]:
+    size = sum(size for _, size in header.contents)
+    if size > MAX_BLOCK_BYTES:
+        raise ProtocolError(f"blocks of {size:,} bytes are too long for one frame")
+    if payload and isinstance(header.message, Tell):
+        try:
+            payload = zlib.decompressobj().decompress(payload, size + 1)
+        except zlib.error as error:
+            raise ProtocolError(f"blocks cannot be decompressed: {error}") from None
+    if len(payload) != size:
+        raise ProtocolError("the blocks do not fill their frame")
+    if payload.count(b"\n") > MAX_LINES:
+        raise ProtocolError(f"a frame holds more than {MAX_LINES:,} records")
+    blocks, offset = [], 0
+    for time_ms, size in header.contents:
+        if time_ms == END_OF_TIME:
+            raise ProtocolError("a block lies at the end of time")
+        blocks.append(Block.of(time_ms, payload[offset : offset + size]))
+        offset += size
+    return tuple(blocks)

@@ -1,0 +1,153 @@
+"""Range-based set reconciliation over the blocks' times.
+
+One node *pulls*. It sends fingerprints of ranges of time; its peer splits the ranges that differ,
+and it splits those again, so each round trip narrows a difference 256-fold. Once a range is small
+it lists what it has there, and gets the rest. Only the puller keeps state, and it asks for more
+only when the last blocks are on its disk. That is all the flow control that a catch-up needs.
+"""
+
+from collections.abc import Iterator
+from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple, Protocol
+
+from gerede.gossip.messages import (
+    END_OF_TIME,
+    FANOUT,
+    MARK_BYTES,
+    MAX_BLOCKS,
+    Ask,
+    Frame,
+    Have,
+    Split,
+    Tell,
+)
+from gerede.records.blocks import Block
+
+# Listing this many blocks costs about as much as splitting their range once more.
+SMALL_RANGE = 32
+# Of blocks in one reply. Storing and indexing this much holds a node up for about 15 ms.
+REPLY_BYTES = 512 << 10
+
+_MAX_MARKS = 32_768
+_EMPTY = bytes(MARK_BYTES)
+
+
+class Holdings(Protocol):
+    """The blocks on a node's disk. Ranges of time include their start and not their end."""
+
+    def tally(self, start: int, end: int) -> tuple[int, int]:
+        """How many blocks there are, and the sum of their marks."""
+
+    def cuts(self, start: int, end: int, parts: int) -> list[int]:
+        """Ascending times inside the range that divide its blocks about evenly."""
+
+    def names(self, start: int, end: int, limit: int) -> list[tuple[int, bytes]]:
+        """The time and hash of the first blocks, in that order."""
+
+    def block(self, time_ms: int, hash: bytes) -> Block: ...
+
+
+def mark(hash: bytes) -> int:
+    """A block's share of a fingerprint. Fingerprints are sums, so they can be cached by range."""
+    return int.from_bytes(hash[:MARK_BYTES])
+
+
+class Range(NamedTuple):
+    start: int
+    end: int
+    # With up to this many blocks of our own in it, we list them instead of splitting it.
+    listable: int = SMALL_RANGE
+
+
+class Pull:
+    """One round: everything that a peer has and we lack, oldest first."""
+
+    def __init__(self, held: Holdings) -> None:
+        self._held = held
+        self._asked = Range(0, END_OF_TIME)
+        self._differing: list[Range] = []
+
+    def opening(self) -> Split | Have:
+        return _split(self._held, [0, END_OF_TIME])
+
+    def learn(self, reply: Tell) -> None:
+        found = []
+        if reply.resume is not None and self._asked.start <= reply.resume < self._asked.end:
+            found.append(self._asked._replace(start=reply.resume))
+        differing = [
+            Range(start, end)
+            for split in reply.splits
+            for start, end, theirs in _ranges(split)
+            if theirs not in (_EMPTY, _fingerprint(self._held, start, end))
+        ]
+        # Differences side by side are likely dense: one long list beats many descents.
+        for run in _adjacent(differing):
+            whole = Range(run[0].start, run[-1].end, SMALL_RANGE * len(run))
+            found += [whole] if self._is_listable(whole) else run
+        self._differing += reversed(found)
+
+    def next_probe(self) -> Split | Have | None:
+        """What to ask next, or None once the round is over."""
+        if not self._differing:
+            return None
+        self._asked = start, end, _ = self._differing.pop()
+        if not self._is_listable(self._asked) and (cuts := self._held.cuts(start, end, FANOUT)):
+            return _split(self._held, [start, *cuts, end])
+        names = self._held.names(start, end, _MAX_MARKS)
+        return Have(start, end, b"".join([hash[:MARK_BYTES] for _, hash in names]))
+
+    def _is_listable(self, range: Range) -> bool:
+        return self._held.tally(range.start, range.end)[0] <= range.listable
+
+
+def answer(held: Holdings, ask: Ask) -> Frame:
+    if isinstance(ask.probe, Have):
+        blocks, resume = _missing(held, ask.probe)
+        return Frame(Tell(ask.number, [], resume), tuple(blocks))
+    splits = []
+    for start, end, theirs in _ranges(ask.probe):
+        if _fingerprint(held, start, end) not in (_EMPTY, theirs):
+            # Where the asker has nothing, it has nothing to compare finer ranges with.
+            coarse = theirs == _EMPTY or held.tally(start, end)[0] <= SMALL_RANGE
+            cuts = [] if coarse else held.cuts(start, end, FANOUT)
+            splits.append(_split(held, [start, *cuts, end]))
+    return Frame(Tell(ask.number, splits, None))
+
+
+def _missing(held: Holdings, have: Have) -> tuple[list[Block], int | None]:
+    marks = have.marks
+    theirs = {marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES)}
+    blocks: list[Block] = []
+    size = 0
+    # One more than can be skipped or sent, so the loop ends early if any are left.
+    for time_ms, hash in held.names(have.start, have.end, len(theirs) + MAX_BLOCKS + 1):
+        if hash[:MARK_BYTES] in theirs:
+            continue
+        block = held.block(time_ms, hash)
+        size += len(block.payload)
+        if blocks and (size > REPLY_BYTES or len(blocks) == MAX_BLOCKS):
+            return blocks, time_ms
+        blocks.append(block)
+    return blocks, None
+
+
+def _fingerprint(held: Holdings, start: int, end: int) -> bytes:
+    return (held.tally(start, end)[1] % (1 << 8 * MARK_BYTES)).to_bytes(MARK_BYTES)
+
+
+def _split(held: Holdings, bounds: list[int]) -> Split:
+    ranges = list(pairwise(bounds))
+    fingerprints = b"".join([_fingerprint(held, start, end) for start, end in ranges])
+    return Split(bounds[0], [end - start for start, end in ranges], fingerprints)
+
+
+def _ranges(split: Split) -> Iterator[tuple[int, int, bytes]]:
+    bounds = accumulate(split.widths, initial=split.start)
+    for index, (start, end) in enumerate(pairwise(bounds)):
+        yield start, end, split.fingerprints[index * MARK_BYTES : (index + 1) * MARK_BYTES]
+
+
+def _adjacent(ranges: list[Range]) -> Iterator[list[Range]]:
+    gaps = accumulate((left.end != right.start for left, right in pairwise(ranges)), initial=0)
+    for _, run in groupby(zip(gaps, ranges, strict=False), key=lambda pair: pair[0]):
+        yield [range for _, range in run]
