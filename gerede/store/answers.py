@@ -1,0 +1,174 @@
+"""The answer to each question about one claim, case or fact.
+
+An answer needs a fold and things that the fold names, such as its sources' weights. Fetching
+those may pause, and the fold may name more by the time it is over. So each answer goes round
+until nothing is missing, and is then made without a pause.
+"""
+
+from bisect import insort
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import NamedTuple
+
+from gerede.errors import NotFound
+from gerede.model.cases import CaseAnswer, CaseTypeAnswer
+from gerede.model.claims import ClaimAnswer
+from gerede.model.knowledge import Fact, FactAnswer, KnowsAnswer, LineageItem, Roster
+from gerede.model.limits import MAX_LISTED, shortened
+from gerede.records.blocks import encode
+from gerede.records.kinds import Opinion, Record, Row
+from gerede.records.subjects import CASE, CLAIM, FACT, case_of, case_subject, name_of, subject
+from gerede.store.views import Views
+from gerede.store.work import Work
+
+
+def claim(views: Views, name: str, explain: bool = False) -> Work[ClaimAnswer]:
+    ids = (yield from _account_ids(views, name)) if explain else {}
+    weights: dict[str, float] = {}
+    while True:
+        fold = yield from views.files.claim(name)
+        if not (missing := fold.accounts.keys() - weights.keys()):
+            break
+        weights |= yield from views.trust.weights(missing)
+    answer = fold.answer(name, weights)
+    if explain:
+        answer.accounts, answer.truncated = [], shortened(fold.accounts)
+        for source in sorted(fold.accounts)[:MAX_LISTED]:
+            own = ids.get(source, [])
+            answer.accounts.append(fold.explain(source, weights[source], own[:MAX_LISTED]))
+            answer.accounts[-1].truncated = shortened(own)
+    return answer
+
+
+def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
+    definition = (yield from views.files.definition(name)).latest
+    if definition is None:
+        raise NotFound(f"there is no case type {name!r}")
+    return CaseTypeAnswer(name, definition.slots, definition.source, definition.id)
+
+
+def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
+    yield from case_type(views, type)
+    weights: dict[str, float] = {}
+    muted: dict[str, bool] = {}
+    while True:
+        fold = yield from views.files.case(type, name)
+        unweighed, unchecked = fold.weighed_sources() - weights.keys(), fold.sources() - set(muted)
+        if not unweighed and not unchecked:
+            break
+        weights |= yield from views.trust.weights(unweighed)
+        for source in unchecked:
+            muted[source] = (yield from views.trust.conduct(source)).muted
+    answer = fold.answer(type, name, weights, {source for source in muted if muted[source]})
+    if (cut := fold.cut) < fold.last_row_id:
+        late: list[str] = []
+        yield from _gather_ids(
+            views,
+            case_subject(type, name),
+            lambda record: late if isinstance(record, Row) and record.id > cut else None,
+        )
+        answer.late, answer.truncated = late[:MAX_LISTED], shortened(late)
+    return answer
+
+
+class Hearsay(NamedTuple):
+    """A fact, with the groups that it was announced to and the standing of its announcers."""
+
+    fact: Fact
+    rosters: dict[str, Roster]
+    weights: dict[str, float | None]
+
+
+def hearsay(views: Views, name: str, weighed: bool) -> Work[Hearsay]:
+    rosters: dict[str, Roster] = {}
+    weights: dict[str, float | None] = {}
+    while True:
+        fold = yield from views.files.fact(name)
+        groups = fold.announcers.keys() - rosters.keys()
+        sources = set[str]().union(*fold.announcers.values()) - set(weights) if weighed else set()
+        if not groups and not sources:
+            return Hearsay(fold, rosters, weights)
+        for group in groups:
+            rosters[group] = yield from views.files.roster(group)
+        # Where no listener asks for a weight, a fact never has to wait for a rating.
+        choosy = any(roster.choosy for roster in rosters.values())
+        for source in sources:
+            weights[source] = yield from announcer_weight(views, source, choosy)
+
+
+def announcer_weight(views: Views, source: str, needed: bool) -> Work[float | None]:
+    """None if the source is muted. Otherwise its weight or, if that is not needed, 1."""
+    if (yield from views.files.dossier(source)).muted:
+        return None
+    return (yield from views.trust.weights((source,)))[source] if needed else 1.0
+
+
+def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> Work[KnowsAnswer]:
+    heard = yield from hearsay(views, fact, True)
+    return heard.fact.knows(agent, fact, announcer, heard.rosters, heard.weights)
+
+
+def fact(views: Views, name: str) -> Work[FactAnswer]:
+    heard = yield from hearsay(views, name, True)
+    return heard.fact.answer(name, heard.rosters, heard.weights)
+
+
+def lineage_item(views: Views, agent: str, fact: str) -> Work[LineageItem | None]:
+    heard = yield from hearsay(views, fact, False)
+    return heard.fact.lineage_item(agent, fact, heard.rosters)
+
+
+def digest(views: Views) -> Work[str]:
+    """A hash of every claim, case, fact and trust answer."""
+    hasher = sha256()
+    for family in (CLAIM, CASE, FACT):
+        for term in views.index.terms(family):
+            if answer := (yield from about(views, term)):
+                hasher.update(encode(answer))
+            yield
+    for agent in (yield from views.agents()):
+        hasher.update(encode((yield from views.trust.answer(agent))))
+        yield
+    return hasher.hexdigest()
+
+
+def about(views: Views, term: str) -> Work[ClaimAnswer | CaseAnswer | FactAnswer | None]:
+    """The answer for a claim, case or fact, unless it is as if nobody had mentioned it."""
+    if not (yield from views.files.any(term)).records:
+        return None
+    if term[0] == CLAIM:
+        return (yield from claim(views, name_of(term)))
+    if term[0] == FACT:
+        answer = yield from fact(views, name_of(term))
+        return answer if answer.known_by else None
+    type, name = case_of(term)
+    if (yield from views.files.definition(type)).latest is None:
+        return None
+    return (yield from case(views, type, name))
+
+
+def _account_ids(views: Views, name: str) -> Work[dict[str, list[str]]]:
+    accounts = (yield from views.files.claim(name)).accounts
+    ids: dict[str, list[str]] = {}
+
+    def place(record: Record) -> list[str] | None:
+        account = accounts.get(record.source)
+        if isinstance(record, Opinion) and account and record.id >= account.stated_id:
+            return ids.setdefault(record.source, [])
+        return None
+
+    yield from _gather_ids(views, subject(CLAIM, name), place)
+    return ids
+
+
+def _gather_ids(views: Views, term: str, place: Callable[[Record], list[str] | None]) -> Work[None]:
+    """Sorts each record's id into the list chosen for it, which keeps one more than is shown."""
+
+    def visit(records: Iterable[Record]) -> None:
+        for record in records:
+            ids = place(record)
+            if ids is not None and (len(ids) <= MAX_LISTED or record.id < ids[-1]):
+                insort(ids, record.id)
+                del ids[MAX_LISTED + 1 :]
+
+    return views.index.scan(term, views.lens, visit)

@@ -1,0 +1,209 @@
+"""Keeps the rating periods in step with the records, on demand.
+
+Taking in a record costs next to nothing here. The work is done by `settle`, which a reader runs
+before it looks at a rating. Its progress lives in the database and each step is whole, so any
+number of readers share the work, and any of them may give up.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+
+import apsw
+import msgspec
+from msgspec import Struct
+
+from gerede.exact import GRAIN, grains
+from gerede.records.ids import NEVER, milliseconds
+from gerede.records.kinds import (
+    CaseType,
+    Closing,
+    Opinion,
+    Outcome,
+    PolicyChange,
+    Profile,
+    Record,
+    Resolution,
+    Row,
+)
+from gerede.records.subjects import AGENT, CASE, case_subject, end_of, name_of
+from gerede.store.files import Files
+from gerede.store.index import KIND_TERMS, Change, Index
+from gerede.store.periods import NOBODY, Game, Periods
+from gerede.store.scoring import score
+from gerede.store.sqlite import Notes, column, rows, texts
+from gerede.store.standing import Lens
+from gerede.store.work import Work
+
+_FOLLOWED = (Outcome, Resolution, Profile)
+_SCORED = (Opinion, Row, Closing, Resolution)
+_REPLAY_STEP = 64
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS stale(mark INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS scored(subject TEXT PRIMARY KEY, until TEXT, games BLOB);
+"""
+
+
+class _Progress(Struct):
+    period_seconds: int = 0
+    tau: float = 0.0
+    # By term: the seq up to which each followed kind has been taken in.
+    through: dict[str, int] = {}
+    # No record with a greater id can change a side that was scored.
+    scored_until: str = ""
+
+
+class Ratings:
+    def __init__(
+        self,
+        db: apsw.Connection,
+        index: Index,
+        files: Files,
+        lens: Lens,
+        moved: Callable[[str | None], None],
+    ) -> None:
+        self._db = db
+        self._index = index
+        self._files = files
+        self._lens = lens
+        db.execute(_SCHEMA)
+        self._notes = Notes(db)
+        self._progress: _Progress = self._notes.get("ratings", _Progress) or _Progress()
+        self.periods = Periods(db, moved)
+        self._news = True
+        self.settled = False
+
+    def apply(self, change: Change) -> bool:
+        """True if ratings may have changed."""
+        news = not change.kinds.isdisjoint((*_FOLLOWED, PolicyChange))
+        for seq, record, was_live, is_live in change.flips:
+            if isinstance(record, Outcome):
+                if seq <= self._progress.through.get(KIND_TERMS[Outcome], 0):
+                    games = self._games(record)
+                    self.periods.count(games * is_live, games * was_live)
+            elif isinstance(record, (*_SCORED, Profile)):
+                news |= self._mark(record.subjects())
+        if not change.kinds.isdisjoint((Closing, CaseType)):
+            for record in (*change.records, *(flip.record for flip in change.flips)):
+                news |= self._mark(self._reshaped_by(record))
+        if change.lowest_id < self._progress.scored_until:
+            news |= self._mark(self._with_late_sides(change))
+        if news:
+            self._news, self.settled = True, False
+        return news
+
+    def settle(self, agents: Collection[str] | None = None) -> Work[None]:
+        """Makes the ratings of these agents, or of all, right until the caller next yields."""
+        steps = 0
+        while not self.settled:
+            if self._news:
+                yield from self._take_in()
+            elif (period := self.periods.first_due()) is None:
+                self.settled = True
+            # A few steps usually finish the job, and cost less than asking whom they reach.
+            elif (steps := steps + 1) == 4 and not self._reaches(period, agents):
+                return
+            else:
+                self.periods.replay(period, self._progress.tau, _REPLAY_STEP)
+                yield
+
+    def _reaches(self, period: int, agents: Collection[str] | None) -> bool:
+        return agents is None or any(self.periods.plays_from(it, period) for it in agents)
+
+    def _take_in(self) -> Work[None]:
+        policy = yield from self._files.policy()
+        progress = self._progress
+        if (policy.period_seconds, policy.tau) != (progress.period_seconds, progress.tau):
+            self.periods.clear()
+            self._db.execute("DELETE FROM stale; DELETE FROM scored")
+            self._progress = _Progress(policy.period_seconds, policy.tau)
+        caught_up = [self._follow(kind) for kind in _FOLLOWED]
+        self._notes.put("ratings", self._progress)
+        if not all(caught_up):
+            yield
+            return
+        stale = rows(self._db, "SELECT mark, subject FROM stale LIMIT 32")
+        self._news = bool(stale)
+        for mark, subject in stale:
+            if self._is_marked(mark):
+                yield from self._refresh(mark, subject)
+                yield
+
+    def _follow(self, kind: type[Record]) -> bool:
+        term = KIND_TERMS[kind]
+        page = self._index.select(term, self._progress.through.get(term, 0), self._lens)
+        if kind is Outcome:
+            self.periods.count(game for record in page.records for game in self._games(record))
+        else:
+            self._mark({record.subjects()[0] for record in page.records})
+        self._progress.through[term] = page.through
+        return page.through == self._index.head
+
+    def _refresh(self, mark: int, subject: str) -> Work[None]:
+        # A subject that is marked again while this waits has a new mark, and is done again.
+        if subject[0] == AGENT:
+            dossier = yield from self._files.dossier(name_of(subject))
+            if self._is_marked(mark):
+                self.periods.set_start(name_of(subject), dossier.start)
+        else:
+            scored = yield from score(self._index, self._files, self._lens, subject)
+            if self._is_marked(mark):
+                games = [
+                    Game(source, NOBODY, self._period(verdict.at_ms), earned)
+                    for verdict, scores in scored
+                    for source, earned in scores.items()
+                ]
+                self._rescore(subject, max((it.first_id for it, _ in scored), default=""), games)
+        self._db.execute("DELETE FROM stale WHERE mark = ?", (mark,))
+
+    def _rescore(self, subject: str, until: str, games: list[Game]) -> None:
+        old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING games", (subject,))
+        self.periods.count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
+        # A case is kept even with no verdict, as a new definition may revive a resolution.
+        if until or subject[0] == CASE:
+            row = subject, until, msgspec.json.encode(games)
+            self._db.execute("INSERT INTO scored VALUES (?, ?, ?)", row)
+            self._progress.scored_until = max(self._progress.scored_until, until)
+            self._notes.put("ratings", self._progress)
+
+    def _reshaped_by(self, record: Record) -> list[str]:
+        """The cases, scored or about to be, in which a closing or a type may change who counts."""
+        if isinstance(record, Closing):
+            first = last = record.subjects()[0]
+        elif isinstance(record, CaseType):
+            last = end_of(first := case_subject(record.name, ""))
+        else:
+            return []
+        sql = """SELECT subject FROM scored WHERE subject BETWEEN ?1 AND ?2
+                 UNION SELECT subject FROM stale WHERE subject BETWEEN ?1 AND ?2"""
+        return column(self._db, sql, first, last)
+
+    def _with_late_sides(self, change: Change) -> list[str]:
+        lowest: dict[str, str] = {}
+        for record, subjects in zip(change.records, change.subjects, strict=True):
+            if isinstance(record, _SCORED):
+                lowest[subjects[0]] = min(lowest.get(subjects[0], NEVER), record.id)
+        if not lowest:
+            return []
+        sql = "SELECT subject, until FROM scored WHERE subject IN carray(?)"
+        scored = rows(self._db, sql, texts(lowest))
+        return [subject for subject, until in scored if lowest[subject] < until]
+
+    def _mark(self, subjects: Iterable[str]) -> bool:
+        if subjects := tuple(subjects):
+            sql = "REPLACE INTO stale(subject) SELECT value FROM carray(?)"
+            self._db.execute(sql, (texts(subjects),))
+        return bool(subjects)
+
+    def _is_marked(self, mark: int) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM stale WHERE mark = ?", (mark,)).get)
+
+    def _games(self, outcome: Record) -> list[Game]:
+        assert isinstance(outcome, Outcome) and outcome.at
+        period, earned = self._period(milliseconds(outcome.at)), grains(outcome.score)
+        games = [Game(outcome.agent, outcome.opponent or NOBODY, period, earned)]
+        if outcome.opponent:
+            games.append(Game(outcome.opponent, outcome.agent, period, GRAIN - earned))
+        return games
+
+    def _period(self, time_ms: int) -> int:
+        return time_ms // (1000 * self._progress.period_seconds)

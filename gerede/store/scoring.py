@@ -1,0 +1,76 @@
+"""The outcomes that resolutions make: each source is scored on the side that it had taken."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gerede.model.cases import CaseFile
+from gerede.model.claims import Claim
+from gerede.model.verdicts import Verdict
+from gerede.records.kinds import Record, Row
+from gerede.records.subjects import CLAIM, case_of, name_of
+from gerede.store.files import Files
+from gerede.store.index import Index
+from gerede.store.standing import Lens
+from gerede.store.work import Work
+
+
+class Scored(NamedTuple):
+    verdict: Verdict
+    # By source, in grains.
+    scores: dict[str, int]
+
+
+def score(index: Index, files: Files, lens: Lens, subject: str) -> Work[list[Scored]]:
+    """One item for a resolved claim, or for each resolved slot of a case."""
+    scored = []
+    if subject[0] == CLAIM:
+        if verdict := (yield from files.claim(name_of(subject))).verdict:
+            verdict = replace(verdict)
+            accounts = yield from _claim_sides(index, _until(lens, verdict), subject)
+            scored.append(Scored(verdict, accounts.scores(verdict)))
+    else:
+        for slot, (verdict, stances) in (
+            yield from case_sides(index, files, lens, subject)
+        ).items():
+            scored.append(Scored(verdict, stances.scores(slot, verdict)))
+    for verdict, scores in scored:
+        scores.pop(verdict.resolver, None)
+    return scored
+
+
+def case_sides(
+    index: Index, files: Files, lens: Lens, subject: str
+) -> Work[dict[str, tuple[Verdict, CaseFile]]]:
+    """For each resolved slot, the stances as they stood when it was first resolved."""
+    file = yield from files.case(*case_of(subject))
+    sides = {
+        slot: (replace(verdict), CaseFile({slot: file.slots[slot]}, cut=file.cut))
+        for slot, verdict in file.verdicts.items()
+    }
+    through = dict.fromkeys(sides, 0)
+    # Rows may arrive for one slot while another is being read.
+    while behind := [slot for slot in sides if through[slot] < index.head]:
+        for slot in behind:
+            verdict, stances = sides[slot]
+
+            def feed(records: list[Record], stances: CaseFile = stances) -> None:
+                stances.feed([record for record in records if isinstance(record, Row)])
+
+            yield from index.scan(subject, _until(lens, verdict), feed, through[slot])
+            through[slot] = index.head
+    return sides
+
+
+def _claim_sides(index: Index, lens: Lens, subject: str) -> Work[Claim]:
+    sides = Claim()
+    while True:
+        yield from index.scan(subject, lens, sides.feed)
+        if (again := sides.second_pass()) is None:
+            return sides
+        sides = again
+
+
+def _until(lens: Lens, verdict: Verdict) -> Lens:
+    # A source cannot dodge a loss by taking its opinion back. Another's retraction does count.
+    return Lens(verdict.first_id, lens.retracted, verdict.first_id)

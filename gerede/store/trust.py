@@ -1,0 +1,154 @@
+"""Each agent's weight, kept until something that it depends on changes."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import NamedTuple
+
+import apsw
+
+from gerede.exact import total
+from gerede.model import trust
+from gerede.model.coherence import Coherence, assess
+from gerede.model.ratings import SPIKE_MEMORY, surprise
+from gerede.model.trust import Derivation, RatingAnswer, ShownRating, TrustAnswer
+from gerede.records.ids import spell_time
+from gerede.records.kinds import Entry, Mute, PolicyChange, Profile
+from gerede.records.subjects import AGENT, JOURNAL, name_of
+from gerede.store.files import Files
+from gerede.store.index import Change, Index
+from gerede.store.ratings import Ratings
+from gerede.store.standing import Lens
+from gerede.store.work import Work
+
+_MAX_CACHED_AGENTS = 50_000
+_AGENTS_PER_STEP = 256
+
+
+class Conduct(NamedTuple):
+    coherence: Coherence
+    alarms: list[str]
+    muted: bool
+
+
+class Trust:
+    def __init__(self, db: apsw.Connection, index: Index, files: Files, lens: Lens) -> None:
+        self._files = files
+        self._conduct: dict[str, Conduct] = {}
+        self._weights: dict[str, float] = {}
+        self._spirals: dict[str, bool] = {}
+        self._revision = 0
+        self.ratings = Ratings(db, index, files, lens, self._forget_rating)
+
+    def apply(self, change: Change) -> bool:
+        """True if any weight may have changed."""
+        rated = self.ratings.apply(change)
+        if change.kinds.isdisjoint((Entry, Mute, Profile, PolicyChange)):
+            return rated
+        self._revision += 1
+        if PolicyChange in change.kinds:
+            self._forget_all()
+        for subject in change.touched:
+            if subject[0] in (AGENT, JOURNAL):
+                self._conduct.pop(agent := name_of(subject), None)
+                self._weights.pop(agent, None)
+        return True
+
+    def weights(self, agents: Collection[str]) -> Work[dict[str, float]]:
+        agents = list(agents)
+        if not agents:
+            return {}
+        yield from self.ratings.settle(agents)
+        cached = self._weights
+        weights = {agent: cached[agent] for agent in agents if agent in cached}
+        if len(weights) < len(agents):
+            missing = [agent for agent in agents if agent not in weights]
+            for start in range(0, len(missing), _AGENTS_PER_STEP):
+                if start:
+                    yield
+                weights |= yield from self._weigh(missing[start : start + _AGENTS_PER_STEP])
+        return weights
+
+    def conduct(self, agent: str) -> Work[Conduct]:
+        if conduct := self._conduct.get(agent):
+            return conduct
+        revision = self._revision
+        policy = yield from self._files.policy()
+        dossier = yield from self._files.dossier(agent)
+        journal = yield from self._files.journal(agent)
+        coherence, alarms = assess(
+            journal.window, journal.records, dossier.directives, dossier.complexity, policy
+        )
+        conduct = Conduct(coherence, alarms, dossier.muted)
+        if revision == self._revision:
+            if len(self._conduct) >= _MAX_CACHED_AGENTS:
+                self._forget_all()
+            self._conduct[agent] = conduct
+        return conduct
+
+    def answer(self, agent: str) -> Work[TrustAnswer]:
+        policy = yield from self._files.policy()
+        coherence, alarms, muted = yield from self.conduct(agent)
+        yield from self.ratings.settle((agent,))
+        rating, outcomes = self.ratings.periods.current(agent)
+        if outcomes and self._spirals_down(agent, policy.tau):
+            alarms = sorted([*alarms, trust.DEATH_SPIRAL])
+        opinion = rating.projected()
+        weight = trust.weight(opinion, coherence, muted, policy)
+        shown = RatingAnswer(*rating.shown(), outcomes)
+        return TrustAnswer(agent, weight, muted, alarms, shown, opinion, coherence)
+
+    def derivation(self, agent: str, before: int) -> Work[Derivation | None]:
+        """The agent's last rated period before the given one."""
+        policy = yield from self._files.policy()
+        yield from self.ratings.settle((agent,))
+        period = next(self.ratings.periods.history(agent, before), None)
+        if period is None:
+            return None
+        seen = surprise(period.prior, period.games)
+        return Derivation(
+            period=period.number,
+            start=spell_time(period.number * policy.period_seconds * 1000),
+            prior=ShownRating(*period.prior.shown()),
+            outcomes=sum(game.played for game in period.games),
+            score=total(game.score for game in period.games),
+            variance=seen.variance,
+            delta=seen.delta,
+            posterior=ShownRating(*period.posterior.shown()),
+            opinion=period.posterior.projected(),
+            spike=self.ratings.periods.spike(agent, period, policy.tau) != 0,
+        )
+
+    def _weigh(self, agents: list[str]) -> Work[dict[str, float]]:
+        conducts = {}
+        for agent in agents:
+            if agent not in self._conduct:
+                yield
+            conducts[agent] = yield from self.conduct(agent)
+        policy = yield from self._files.policy()
+        yield from self.ratings.settle(agents)
+        weights = {}
+        for agent, conduct in conducts.items():
+            opinion = self.ratings.periods.current(agent).rating.projected()
+            weights[agent] = trust.weight(opinion, conduct.coherence, conduct.muted, policy)
+            if self._conduct.get(agent) is conduct:
+                self._weights[agent] = weights[agent]
+        return weights
+
+    def _spirals_down(self, agent: str, tau: float) -> bool:
+        periods = self.ratings.periods
+        if agent not in self._spirals:
+            latest = islice(periods.history(agent), SPIKE_MEMORY)
+            self._spirals[agent] = any(periods.spike(agent, it, tau) < 0 for it in latest)
+        return self._spirals[agent]
+
+    def _forget_rating(self, agent: str | None) -> None:
+        if agent is None:
+            self._weights.clear()
+            self._spirals.clear()
+        else:
+            self._weights.pop(agent, None)
+            self._spirals.pop(agent, None)
+
+    def _forget_all(self) -> None:
+        self._conduct.clear()
+        self._forget_rating(None)

@@ -1,0 +1,98 @@
+"""Everything that is derived from the records, as seen through one lens.
+
+The live answers, those `as_of` a time and a rebuild are all this class. They differ only in the
+lens, and in whether the database under them starts empty.
+"""
+
+from collections import Counter
+
+import apsw
+
+from gerede.records.kinds import CaseType, Listener
+from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
+from gerede.store.files import FOLDED, Files
+from gerede.store.folds import Folds
+from gerede.store.index import Change, Index
+from gerede.store.standing import Lens
+from gerede.store.trust import Trust
+from gerede.store.work import Work
+
+_AGENT_FAMILIES = (SOURCE, AGENT, JOURNAL, LINEAGE, PLAYER)
+# One record in this many is sampled to find the subjects that are growing large. One that is
+# sampled this often has had some 8,000 records, and is folded before anyone asks.
+_SAMPLE_EVERY = 127
+_SAMPLES_OF_LARGE = 64
+_MAX_SAMPLED = 20_000
+
+
+class Views:
+    def __init__(self, db: apsw.Connection, index: Index, lens: Lens) -> None:
+        self.index = index
+        self.lens = lens
+        self._folds = Folds(db, index, lens)
+        self.files = Files(self._folds)
+        self.trust = Trust(db, index, self.files, lens)
+        # Counts the far-reaching changes.
+        self.epoch = 0
+        self._agents: set[str] | None = None
+        self._agents_listed = False
+        self._samples: Counter[str] = Counter()
+        self._large: set[str] = set()
+
+    def apply(self, change: Change) -> bool:
+        """True if the change is far-reaching."""
+        self._large.update(self._folds.apply(change))
+        far_reaching = self.trust.apply(change) or not change.kinds.isdisjoint((CaseType, Listener))
+        self.epoch += far_reaching
+        self._sample(change)
+        if change.flips:
+            self._agents = None
+        elif self._agents is not None:
+            self._agents.update([record.source for record in change.records])
+            self._agents.update([name_of(it) for it in change.touched if it[0] in _AGENT_FAMILIES])
+        return far_reaching
+
+    @property
+    def has_chores(self) -> bool:
+        return bool(self._large) or not self.trust.ratings.settled
+
+    def chores(self) -> Work[None]:
+        """Does ahead of time what a read would otherwise have to wait for."""
+        while self._large:
+            yield from self.files.any(self._large.pop())
+            yield
+        yield from self.trust.ratings.settle()
+
+    def agents(self) -> Work[list[str]]:
+        """Everyone who is the source of a live record or is named in one."""
+        if self._agents is None:
+            # From here on, `apply` adds those who arrive.
+            self._agents, self._agents_listed = set(), False
+        found = self._agents
+        for family in () if self._agents_listed else _AGENT_FAMILIES:
+            for term in self.index.terms(family):
+                if name_of(term) not in found and (yield from self._has_any(term)):
+                    found.add(name_of(term))
+                yield
+        self._agents_listed |= found is self._agents
+        return sorted(found)
+
+    def _has_any(self, term: str) -> Work[bool]:
+        """Whether a live record is filed under a term that is in the index."""
+        if self.lens == Lens() and not self.index.standing.any_void:
+            return True
+        page = self.index.select(term, 0, self.lens, 4)
+        while not page.records and page.through < self.index.head:
+            yield
+            page = self.index.select(term, page.through, self.lens)
+        return bool(page.records)
+
+    def _sample(self, change: Change) -> None:
+        for subjects in change.subjects[self.index.head % _SAMPLE_EVERY :: _SAMPLE_EVERY]:
+            for about in subjects:
+                self._samples[about] += 1
+                if self._samples[about] == _SAMPLES_OF_LARGE and about[0] in FOLDED:
+                    self._large.add(about)
+                    del self._samples[about]
+        if len(self._samples) > _MAX_SAMPLED:
+            self._samples = Counter(dict(self._samples.most_common(_MAX_SAMPLED // 20)))
