@@ -1,0 +1,3 @@
+from gerede_node.cli import main
+
+main(prog_name="gerede")

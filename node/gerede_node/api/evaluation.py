@@ -1,0 +1,3 @@
+from gerede_node.api.calls import Route
+
+ROUTES: list[Route] = []

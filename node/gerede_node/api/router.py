@@ -1,0 +1,82 @@
+"""Finding the route for a request, and reading its path and query string.
+
+aiohttp's router cannot be used: it gives `%FF` and `%25FF` one meaning, and refuses braces.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+
+from gerede.errors import Invalid, MethodNotAllowed, NotFound
+from gerede.records.requests import plain_cause
+from gerede.records.values import normal_name
+from gerede_node.api.calls import Plain, Route
+
+_PARAMETER = re.compile(r"\{(\w+)\}")
+_PLACE = re.compile(r"(.*) - at `\$\.(\w+)`", re.DOTALL)
+
+
+class Router:
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self._fixed: dict[str, dict[str, Route]] = {}
+        # By the part before the first name: the pattern and methods of each path that has it.
+        self._named: dict[str, dict[re.Pattern[str], dict[str, Route]]] = {}
+        for route in routes:
+            if "{" in route.path:
+                pattern = re.compile(_PARAMETER.sub("([^/]*)", route.path))
+                paths = self._named.setdefault(route.path.partition("/{")[0], {})
+                paths.setdefault(pattern, {})[route.method] = route
+            else:
+                self._fixed.setdefault(route.path, {})[route.method] = route
+
+    def find(self, method: str, path: str) -> tuple[Route, tuple[str, ...]]:
+        """The route, and the names in its path as they were sent."""
+        methods, names = self._fixed.get(path), tuple[str, ...]()
+        if methods is None:
+            head = path[: path.find("/", len("/v1/"))] if path.startswith("/v1/") else ""
+            for pattern, routes in self._named.get(head, {}).items():
+                if match := pattern.fullmatch(path):
+                    methods, names = routes, match.groups()
+                    break
+            else:
+                raise NotFound("there is no such path; a `/` inside a name is written %2F")
+        route = methods.get("GET" if method == "HEAD" else method)
+        if route is None:
+            raise MethodNotAllowed(", ".join(methods))
+        return route, names
+
+
+def parameters(route: Route) -> list[str]:
+    return _PARAMETER.findall(route.path)
+
+
+def read_name(text: str) -> str:
+    try:
+        return normal_name(unquote(text, errors="strict") if "%" in text else text)
+    except UnicodeError:
+        raise Invalid("a name in the path is not percent-encoded UTF-8") from None
+    except ValueError as error:
+        raise Invalid(f"in the path: {error}") from None
+
+
+@lru_cache(1024)
+def read_query(kind: type[Plain], text: str) -> Plain:
+    try:
+        pairs = parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=32)
+        values = {name: unicodedata.normalize("NFC", value) for name, value in pairs}
+        if len(values) < len(pairs):
+            raise Invalid("a query parameter is given twice")
+        if "as_of" in values:
+            # An unescaped plus sign arrives as a space.
+            values["as_of"] = re.sub(r" (\d\d:\d\d)$", r"+\1", values["as_of"])
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        if place := _PLACE.fullmatch(str(error)):
+            raise Invalid(f"query parameter `{place[2]}`: {plain_cause(place[1])}") from None
+        raise Invalid(f"in the query: {plain_cause(str(error))}") from None
+    except ValueError:
+        raise Invalid("the query is not percent-encoded UTF-8, or has too many parts") from None

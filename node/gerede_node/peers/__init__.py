@@ -1,0 +1,1 @@
+"""The gossip state machine's asyncio shell: sockets, TLS and timers."""

@@ -1,0 +1,49 @@
+"""Runs the store's work on the event loop without holding the loop for long."""
+
+import asyncio
+from time import perf_counter
+from typing import TypeVar
+
+import apsw
+
+from gerede.errors import Overloaded
+from gerede.store.work import Work
+
+T = TypeVar("T")
+
+SLICE_S = 0.002
+
+
+class Slicer:
+    """Short work is done at once. Long work queues for one slice in each turn of the loop.
+
+    So a small request waits for one slice, however many long ones are under way.
+    """
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    async def run(self, work: Work[T], timeout_s: float = float("inf")) -> T:
+        start = perf_counter()
+        try:
+            _advance(work, start)
+            while perf_counter() - start < timeout_s:
+                async with self._turn:
+                    await asyncio.sleep(0)
+                    _advance(work, perf_counter())
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        except apsw.ConnectionClosedError:
+            raise Overloaded("the views were reloaded after a disk failure; try again") from None
+        finally:
+            work.close()
+        raise Overloaded(
+            f"the answer was not ready within {timeout_s:g} s; try again, or raise `timeout`"
+        )
+
+
+def _advance(work: Work[T], start: float) -> None:
+    next(work)
+    while perf_counter() - start < SLICE_S:
+        next(work)

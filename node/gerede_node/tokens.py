@@ -1,0 +1,60 @@
+"""Tokens: a name and a role, signed with the cluster secret so that any node can check them."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+import jwt
+import msgspec
+
+from gerede.errors import Unauthenticated
+from gerede.records.values import Name
+from gerede_node.keys import derive
+
+
+class Role(IntEnum):
+    """Each may do all that the one before it may."""
+
+    ANYONE = 0
+    READER = 1
+    AGENT = 2
+    JUDGE = 3
+    ADMIN = 4
+
+
+class Caller(NamedTuple):
+    # None where no token is needed and none was given.
+    name: str | None
+    role: Role
+    issued_ms: int = 0
+    expires_ms: float = float("inf")
+
+
+class _Claims(msgspec.Struct):
+    sub: Name
+    role: Literal["reader", "agent", "judge", "admin"]
+    iat: float
+    exp: float
+
+
+def issue(secrets: Sequence[str], cluster: str, caller: Caller) -> str:
+    claims = {
+        "sub": caller.name,
+        "role": caller.role.name.lower(),
+        "iat": caller.issued_ms / 1000,
+        "exp": caller.expires_ms / 1000,
+    }
+    return jwt.encode(claims, derive(secrets, cluster, "token")[0], "HS256")
+
+
+def verify(secrets: Sequence[str], cluster: str, token: str) -> Caller:
+    """Checks the signature. Expiry and revocation change with time, and are left to the caller."""
+    for key in derive(secrets, cluster, "token") if token.isascii() else ():
+        try:
+            plain = jwt.decode(token, key, ["HS256"], {"verify_exp": False, "verify_iat": False})
+            claims = msgspec.convert(plain, _Claims)
+        except (jwt.InvalidTokenError, msgspec.ValidationError):
+            continue
+        role = Role[claims.role.upper()]
+        return Caller(claims.sub, role, round(claims.iat * 1000), claims.exp * 1000)
+    raise Unauthenticated("the token was not signed with this cluster's secret")
