@@ -1,25 +1,72 @@
-"""The `gerede` command."""
+"""The `gerede` command. A subcommand's module is imported only when it is needed."""
 
+import keyword
+from importlib import import_module
 from typing import Any
 
 import click
 
-from gerede.errors import GeredeError
-from gerede_node.cli.node import keygen, node, token
+from gerede.errors import GeredeError, RequestError
+from gerede_node.cli.output import safe
+
+# By section of the help, then by module.
+_SECTIONS = {
+    "Run": {"node": "node keygen token", "simulate": "simulate"},
+    "Files": {"transfer": "import export", "evaluate": "evaluate", "backup": "backup"},
+}
+_MODULES = {
+    name: module
+    for section in _SECTIONS.values()
+    for module, names in section.items()
+    for name in names.split()
+}
 
 
-class _Group(click.Group):
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _SECTIONS.items():
+            names = " ".join(section.values()).split()
+            with formatter.section(title):
+                formatter.write_dl([(f"{it:12}", _load(it).get_short_help_str(64)) for it in names])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except GeredeError as error:
-            raise click.ClickException(str(error)) from None
+            click.echo(f"Error: {safe(str(error))}", err=True)
+            ctx.exit(_exit_code(error))
 
 
-@click.group(cls=_Group)
+def _load(name: str) -> click.Command:
+    module = import_module(f"{__name__}.{_MODULES[name]}")
+    command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
+    return command
+
+
+def _exit_code(error: GeredeError) -> int:
+    from gerede.client.errors import Unreachable
+
+    return 3 if isinstance(error, Unreachable) else 4 if isinstance(error, RequestError) else 1
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gerede")
 def main() -> None:
-    """A shared memory for teams of agents."""
+    """A shared memory for teams of agents: who said what, how far to trust it, and who knows.
 
+    \b
+    Examples:
+      gerede demo
+      gerede dev
+      gerede say db-is-down yes --as scout
+      gerede claim db-is-down
 
-for command in (node, keygen, token):
-    main.add_command(command)
+    Exits with 1 for a no or a failure, 2 for wrong usage, 3 if no node answers, and 4 if the
+    request is refused.
+    """

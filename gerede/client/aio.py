@@ -1,0 +1,63 @@
+"""The transport of `AsyncClient`. It stands apart because aiohttp is slow to import."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ssl import SSLContext
+
+import aiohttp
+from yarl import URL
+
+from gerede.client.transport import CONNECT_TIMEOUT_S, Reply, Request
+
+
+class AsyncTransport:
+    def __init__(self, tls: SSLContext | None) -> None:
+        self._tls = tls
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, request: Request) -> Reply:
+        if self._session is None:
+            # With a limit on connections, long polls would make other requests queue.
+            connector = aiohttp.TCPConnector(ssl=self._tls or True, limit=0)
+            self._session = aiohttp.ClientSession(connector=connector)
+        silence = aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_S, sock_read=request.timeout_s)
+        with _as_os_error():
+            response = await self._session.request(
+                request.method,
+                URL(request.url + request.target, encoded=True),
+                headers=request.headers,
+                data=request.body,
+                timeout=silence,
+                allow_redirects=False,
+            )
+        return _AsyncReply(response)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+
+class _AsyncReply:
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+        self.status = response.status
+
+    async def read(self) -> bytes:
+        with _as_os_error():
+            return await self._response.content.readany()
+
+    def close(self) -> None:
+        self._response.release()
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except aiohttp.ClientError as error:
+        raise ConnectionError(str(error)) from error

@@ -1,0 +1,151 @@
+"""Any request, write or list, by its path. The typed methods are built on these."""
+
+import os
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from ssl import SSLContext
+from typing import Any
+
+import msgspec
+
+from gerede.client.errors import TooFewCopies, Unreachable
+from gerede.client.session import Call, Session, decode
+from gerede.client.transport import Transport
+from gerede.errors import Invalid
+
+Record = Mapping[str, Any]
+
+_BATCH_RECORDS = 2000
+_BATCH_BYTES = 2 << 20
+_PAGE_ITEMS = 1000
+
+
+class Core:
+    def __init__(
+        self,
+        urls: str | Sequence[str] | None = None,
+        *,
+        source: str | None = None,
+        token: str | None = None,
+        copies: int = 1,
+        timeout: float = 30.0,
+        patience: float = 10.0,
+        tls: SSLContext | None = None,
+    ) -> None:
+        """`urls` and `token` default to `GEREDE_URL` and `GEREDE_TOKEN`.
+
+        `source` signs the writes, unless the token does. A write waits for `copies` nodes.
+        A node is given up after `timeout` seconds of silence, and all of them after `patience`.
+        """
+        self.source = source
+        self.copies = copies
+        self._session = Session(self._transport(tls), urls, token, timeout, patience)
+
+    def _transport(self, tls: SSLContext | None) -> Transport:
+        from gerede.client.aio import AsyncTransport
+
+        return AsyncTransport(tls)
+
+    @property
+    def url(self) -> str:
+        """The node in use."""
+        return self._session.url
+
+    async def close(self) -> None:
+        """Closes the connections. A later request opens new ones."""
+        await self._session.transport.close()
+
+    async def request(
+        self, method: str, *names: str, body: Any = None, node: str | None = None, **query: Any
+    ) -> bytes:
+        """The reply to `/v1/<names>`, as it was sent. With `node`, that peer answers.
+
+        The request may be repeated, so records belong in `write`.
+        """
+        sent = None if body is None else _encode(body)
+        return await self._session.fetch(Call(method, names, query, sent, node))
+
+    async def get(self, *names: str, node: str | None = None, **query: Any) -> Any:
+        """The reply to `GET /v1/<names>`, as plain JSON values."""
+        return decode(await self.request("GET", *names, node=node, **query))
+
+    async def items(
+        self, *names: str, limit: int | None = None, **query: Any
+    ) -> AsyncGenerator[Any, None]:
+        """The items of a list, or the first `limit`. A page is fetched when it is needed."""
+        while limit is None or limit > 0:
+            page = await self.get(*names, limit=min(limit or _PAGE_ITEMS, _PAGE_ITEMS), **query)
+            for item in page["items"]:
+                yield item
+            if page["next"] is None:
+                return
+            query["cursor"] = page["next"]
+            limit = limit and limit - len(page["items"])
+
+    async def download(self, *names: str, **query: Any) -> AsyncGenerator[bytes, None]:
+        """A long reply, such as `export` or `backup`, in pieces. Raises if it is cut short."""
+        with closing(await self._session.open(Call("GET", names, query))) as reply:
+            try:
+                while piece := await reply.read():
+                    yield piece
+            except OSError as error:
+                raise Unreachable(f"lost {self.url} in mid-reply: {error}") from None
+
+    async def write(self, path: str, records: Record | Sequence[Record]) -> list[str]:
+        """Stores all the records or none, and returns their ids. `path` is such as "opinions"."""
+        many = [records] if isinstance(records, Mapping) else records
+        return await self._post(path, list(self._lines(many)))
+
+    async def write_many(self, path: str, records: Iterable[Record]) -> int:
+        """Stores any number of records, a batch at a time, and returns how many.
+
+        If a batch is refused, those before it stay.
+        """
+        stored = 0
+        for batch in _batches(self._lines(records)):
+            try:
+                stored += len(await self._post(path, batch))
+            except Exception as error:
+                error.add_note(f"The first {stored} records were stored; this batch follows them.")
+                raise
+        return stored
+
+    def _lines(self, records: Iterable[Record]) -> Iterator[bytes]:
+        """Each record gets a key, so that it counts once however many nodes a retry reaches."""
+        prefix = os.urandom(10).hex()
+        signature = {"source": self.source} if self.source else {}
+        for index, record in enumerate(records):
+            # A record with an id is an exported one, and must stay as it is.
+            whole = "id" in record
+            yield _encode(record if whole else {**signature, "key": f"{prefix}{index}", **record})
+
+    async def _post(self, path: str, lines: list[bytes]) -> list[str]:
+        query = {"copies": self.copies} if self.copies != 1 else {}
+        accepted = await self._session.write(
+            Call("POST", [path], query, b"[%b]" % b",".join(lines))
+        )
+        ids: list[str] = accepted["ids"]
+        if (reached := accepted.get("copies", 1)) < self.copies:
+            message = f"the write stands, but only {reached} of {self.copies} copies are confirmed"
+            raise TooFewCopies(message, ids)
+        return ids
+
+
+def _encode(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except (TypeError, ValueError) as error:
+        raise Invalid(f"the body cannot be written as JSON: {error}") from None
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if len(batch) == _BATCH_RECORDS or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
