@@ -19,6 +19,18 @@ class ProtocolError(GeredeError):
     """A peer broke the gossip protocol. Its link is closed; nothing else is affected."""
 
 
+class Unreachable(GeredeError):
+    """No node answered. A write may or may not have been stored."""
+
+
+class TooFewCopies(GeredeError):
+    """The write stands and will spread, but fewer nodes than were asked for have it so far."""
+
+    def __init__(self, message: str, ids: list[str]) -> None:
+        super().__init__(message)
+        self.ids = ids
+
+
 class RequestError(GeredeError):
     """A request was refused, and changed nothing."""
 

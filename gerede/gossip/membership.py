@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 from msgspec.structs import replace
 
-from gerede.gossip.messages import MAX_MEMBERS, Member
+from gerede.gossip.messages import MAX_COUNT, MAX_MEMBERS, Member
 
 # Two live nodes under one name would otherwise correct each other as fast as they can talk.
 _CORRECTION_INTERVAL_S = 5.0
@@ -44,7 +44,7 @@ class Membership:
                     continue
                 if replace(self.me, version=member.version) != member:
                     self._next_correction_s = now_s + _CORRECTION_INTERVAL_S
-                    member = replace(self.me, version=member.version + 1)
+                    member = replace(self.me, version=_next_version(member))
                 self.me = member
             self._members[member.name] = member
             self._fingerprint = None
@@ -56,5 +56,10 @@ class Membership:
         member = self._members.get(name)
         if member is None or member is self.me:
             return False
-        self.merge([replace(member, version=member.version + 1, removed=True)], now_s)
+        self.merge([replace(member, version=_next_version(member), removed=True)], now_s)
         return True
+
+
+def _next_version(member: Member) -> int:
+    # A greater one would make every peer refuse our frames.
+    return min(member.version + 1, MAX_COUNT)

@@ -25,12 +25,13 @@ MAX_MEMBERS = 2000
 MAX_BLOCKS = 4096
 # A request holds 10,000 records, and a group commit stops soon after its first 4,096.
 MAX_LINES = 32_768
+MAX_COUNT = 1 << 62
 FANOUT = 16
 MARK_BYTES = 8
 LENGTHS = struct.Struct(">II")
 
 Instant = Annotated[int, Meta(ge=0, le=END_OF_TIME)]
-Count = Annotated[int, Meta(ge=0, le=1 << 62)]
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 
 class Part(Struct, array_like=True):

@@ -34,6 +34,7 @@ class FactAnswer(Struct):
     known_by: list[str]
     awaiting: list[str]
     everyone_knows: bool
+    accounts: list[KnowsAnswer] | UnsetType = UNSET
     truncated: bool | UnsetType = UNSET
 
 

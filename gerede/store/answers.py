@@ -108,9 +108,12 @@ def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> 
     return heard.fact.knows(agent, fact, announcer, heard.rosters, heard.weights)
 
 
-def fact(views: Views, name: str) -> Work[FactAnswer]:
-    heard = yield from hearsay(views, name, True)
-    return heard.fact.answer(name, heard.rosters, heard.weights)
+def fact(views: Views, name: str, explain: bool = False) -> Work[FactAnswer]:
+    fold, rosters, weights = yield from hearsay(views, name, True)
+    answer = fold.answer(name, rosters, weights)
+    if explain:
+        answer.accounts = [fold.knows(it, name, None, rosters, weights) for it in answer.known_by]
+    return answer
 
 
 def lineage_item(views: Views, agent: str, fact: str) -> Work[LineageItem | None]:

@@ -1,7 +1,7 @@
 """Answers by the page. A cursor is the sort key of the last item, so it is good on every node."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -42,6 +42,8 @@ K = TypeVar("K")
 
 # A filter that rejects this many in a row ends its page early, with a cursor to go on from.
 MAX_REJECTED = 20_000
+# How many claims are ranked by their conflict.
+MAX_RANKED = 1000
 
 
 class Listing(Struct, Generic[T]):
@@ -150,16 +152,22 @@ def claims(views: Views, window: Window, wanted: ClaimFilter) -> Work[Listing[Cl
 
 
 def conflicts(views: Views, window: Window, wanted: ClaimFilter) -> Work[Listing[ClaimAnswer]]:
-    """The claims on which sources disagree, the most conflicted first."""
-    after = window.after(tuple[float, str], (-2.0, ""))
-    ranking: list[tuple[float, str]] = []
-    for term in (yield from wanted.terms(views, "")):
-        found = yield from wanted.answer(views, term)
-        if found and found.conflict and (key := (-found.conflict, found.claim)) > after:
-            insort(ranking, key)
-            del ranking[window.limit + 1 :]
+    """Of the claims whose sources are most evenly split, the most conflicted first."""
+    yield from views.disputes.catch_up()
+    terms = views.disputes.ranked(subject(CLAIM, wanted.prefix))
+    if wanted.source is not None or wanted.resolved:
+        terms = filter(set((yield from wanted.terms(views, ""))).__contains__, terms)
+    ranking: dict[tuple[float, str], ClaimAnswer] = {}
+    for term in terms:
+        if (found := (yield from wanted.answer(views, term))) and found.conflict:
+            ranking[-found.conflict, found.claim] = found
+            if len(ranking) == MAX_RANKED:
+                break
         yield
-    return (yield from _page(window, ranking, lambda key: answers.claim(views, key[1])))
+    after = window.after(tuple[float, str], (-2.0, ""))
+    keys = sorted(key for key in ranking if key > after)
+    shown = keys[: window.limit]
+    return Listing([ranking[key] for key in shown], _cursor(shown[-1]) if shown != keys else None)
 
 
 def case_types(views: Views, window: Window) -> Work[Listing[CaseTypeAnswer]]:
@@ -200,11 +208,14 @@ def facts(views: Views, window: Window, prefix: str = "") -> Work[Listing[FactAn
     return _page(window, terms, answer, name_of)
 
 
-def rows(views: Views, type: str, case: str, window: Window) -> Work[Listing[RowAnswer]]:
+def rows(
+    views: Views, type: str, case: str, window: Window, descending: bool = False
+) -> Work[Listing[RowAnswer]]:
     yield from answers.case_type(views, type)
     cut = (yield from views.files.case(type, case)).cut
+    lens = views.lens.history()
     terms, after = [case_subject(type, case), KIND_TERMS[Row]], window.after(str, "")
-    held, more = yield from by_id(views.index, views.lens.history(), terms, after, window.limit)
+    held, more = yield from by_id(views.index, lens, terms, after, window.limit, descending)
     retracted = views.index.standing.hidden([it.seq for it in held], views.lens)
     items = [
         RowAnswer.of(row, row.id > cut, seq in retracted)
@@ -221,9 +232,9 @@ def lineage(views: Views, agent: str, window: Window) -> Work[Listing[LineageIte
 
 
 def records(
-    views: Views, window: Window, terms: list[str], descending: bool = False
+    views: Views, window: Window, terms: list[str], descending: bool = False, live: bool = False
 ) -> Work[Listing[Raw]]:
-    lens, after = views.lens.raw(), window.after(str, "")
+    lens, after = views.lens if live else views.lens.raw(), window.after(str, "")
     held, more = yield from by_id(views.index, lens, terms, after, window.limit, descending)
     return Listing([Raw(it.line) for it in held], _cursor(held[-1].record.id) if more else None)
 

@@ -6,6 +6,7 @@ after a crash they catch up from the log, and if they do not match it they are m
 
 import fcntl
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,6 +32,8 @@ from gerede.store.work import Work
 
 LOG_FILE = "records.db"
 VIEWS_FILE = "views.db"
+# Starts the names of folders that a crash may leave behind, such as a backup's.
+SPARE = ".spare-"
 # Raise this with any change to a fold, a view's tables, or which records can be read.
 VIEWS_VERSION = 1
 
@@ -59,6 +62,8 @@ class Store:
         self._save_failed = False
         with ExitStack() as cleanup:
             cleanup.callback(os.close, _lock(directory))
+            for leftover in directory.glob(f"{SPARE}*"):
+                shutil.rmtree(leftover)
             self.log = Log(directory / LOG_FILE, cluster, rng)
             cleanup.callback(self.log.close)
             self._open_views()
@@ -125,6 +130,15 @@ class Store:
             self._db.close(force=True)
             self._open_views()
             raise disk_failure(error) from None
+
+    @property
+    def is_behind(self) -> bool:
+        return self.search.is_behind or self.views.disputes.is_behind
+
+    def catch_up(self) -> Work[None]:
+        """Brings the indexes that trail the log up to date. It is work for an idle node."""
+        yield from self.search.catch_up()
+        yield from self.views.disputes.catch_up()
 
     def as_of(self, id: str | None) -> Views:
         """The views of the records up to an id, or of all."""

@@ -10,6 +10,7 @@ import apsw
 
 from gerede.records.kinds import CaseType, Listener
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
+from gerede.store.disputes import Disputes
 from gerede.store.files import FOLDED, Files
 from gerede.store.folds import Folds
 from gerede.store.index import Change, Index
@@ -32,6 +33,7 @@ class Views:
         self._folds = Folds(db, index, lens)
         self.files = Files(self._folds)
         self.trust = Trust(db, index, self.files, lens)
+        self.disputes = Disputes(db, index, self.files, lens)
         # Counts the far-reaching changes.
         self.epoch = 0
         self._agents: set[str] | None = None
@@ -44,6 +46,7 @@ class Views:
         self._large.update(self._folds.apply(change))
         far_reaching = self.trust.apply(change) or not change.kinds.isdisjoint((CaseType, Listener))
         self.epoch += far_reaching
+        self.disputes.apply(change)
         self._sample(change)
         if change.flips:
             self._agents = None

@@ -66,18 +66,18 @@ class Node:
             with suppress(Overloaded):
                 if self.store.views.has_chores:
                     await self.slicer.run(self.store.views.chores(), _SAVE_INTERVAL_S)
-                while self.store.search.is_behind and self.events - events < _IDLE_EVENTS:
+                while self.events - events < _IDLE_EVENTS and self.store.is_behind:
                     events = self.events
-                    await self._index_words()
+                    await self._catch_up()
                     if monotonic() - saved_s > _SAVE_INTERVAL_S:
                         break
             if monotonic() - saved_s > _SAVE_INTERVAL_S:
                 self.writer.save_views()
                 saved_s = monotonic()
 
-    async def _index_words(self) -> None:
+    async def _catch_up(self) -> None:
         with suppress(Overloaded):
-            await self.slicer.run(self.store.search.catch_up(), _CHORE_INTERVAL_S)
+            await self.slicer.run(self.store.catch_up(), _CHORE_INTERVAL_S)
 
     def _changed(self, change: Change) -> None:
         self.events += 1

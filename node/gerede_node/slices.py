@@ -1,6 +1,7 @@
 """Runs the store's work on the event loop without holding the loop for long."""
 
 import asyncio
+from math import inf
 from time import perf_counter
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from gerede.store.work import Work
 T = TypeVar("T")
 
 SLICE_S = 0.002
+# More would each get too little time to finish, and would all fail together.
+MAX_QUEUED = 256
 
 
 class Slicer:
@@ -22,15 +25,23 @@ class Slicer:
 
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
+        self._queued = 0
 
-    async def run(self, work: Work[T], timeout_s: float = float("inf")) -> T:
+    async def run(self, work: Work[T], timeout_s: float = inf) -> T:
+        """Raises `Overloaded` if work with a timeout cannot be done within it."""
         start = perf_counter()
         try:
             _advance(work, start)
-            while perf_counter() - start < timeout_s:
-                async with self._turn:
-                    await asyncio.sleep(0)
-                    _advance(work, perf_counter())
+            if self._queued >= MAX_QUEUED and timeout_s < inf:
+                raise Overloaded("too many long reads are under way; try again shortly")
+            self._queued += 1
+            try:
+                while perf_counter() - start < timeout_s:
+                    async with self._turn:
+                        await asyncio.sleep(0)
+                        _advance(work, perf_counter())
+            finally:
+                self._queued -= 1
         except StopIteration as done:
             result: T = done.value
             return result

@@ -27,7 +27,8 @@ from gerede_node.clock import Clock
 from gerede_node.metrics import Metrics
 from gerede_node.slices import Slicer
 
-# About half a second of work each. Beyond that, a quick refusal serves a client better.
+# Beyond any of these, a quick refusal serves a client better than a place in the queue.
+MAX_QUEUED_S = 1.0
 MAX_QUEUED_REQUESTS = 4096
 MAX_QUEUED_RECORDS = 65_536
 _MAX_QUEUED_PEER_BYTES = 32 << 20
@@ -56,6 +57,7 @@ class _Request(NamedTuple):
     records: Sequence[Record]
     confirm: bool
     reply: asyncio.Future[Written]
+    queued_s: float
 
 
 class Writer:
@@ -79,13 +81,17 @@ class Writer:
         self._failing = False
 
     def check_room(self) -> None:
-        if len(self._requests) >= MAX_QUEUED_REQUESTS or self._queued_records >= MAX_QUEUED_RECORDS:
+        if (queue := self._requests) and (
+            len(queue) >= MAX_QUEUED_REQUESTS
+            or self._queued_records >= MAX_QUEUED_RECORDS
+            or perf_counter() - queue[0].queued_s > MAX_QUEUED_S
+        ):
             raise Overloaded("too many writes are waiting for the disk; try again shortly")
 
     def write(self, records: Sequence[Record], confirm: bool = False) -> asyncio.Future[Written]:
         """Resolves once the records are on disk and visible to reads."""
         reply: asyncio.Future[Written] = asyncio.get_running_loop().create_future()
-        self._requests.append(_Request(records, confirm, reply))
+        self._requests.append(_Request(records, confirm, reply, perf_counter()))
         self._queued_records += len(records)
         self._stirred.set()
         return reply

@@ -19,13 +19,15 @@ from gerede_node.api.reading import Paged, Read, Wait, answer, get, read_route, 
 
 class FactQuery(Read, frozen=True, kw_only=True):
     wait: Wait = 0.0
+    explain: bool = False
 
 
 class FactsQuery(Paged, frozen=True, kw_only=True):
     prefix: Name | None = None
 
 
-class KnowsQuery(FactQuery, frozen=True, kw_only=True):
+class KnowsQuery(Read, frozen=True, kw_only=True):
+    wait: Wait = 0.0
     announcer: Annotated[Name | None, Meta(description="Count only this announcer")] = field(
         default=None, name="from"
     )
@@ -51,7 +53,7 @@ async def _fact(call: Call[FactQuery]) -> Reply:
     about = subject(FACT, call.names[0])
     found = await wait_for(
         call,
-        lambda views: answers.fact(views, call.names[0]),
+        lambda views: answers.fact(views, call.names[0], call.query.explain),
         lambda found: found.announced,
         call.query.wait,
         (about,),

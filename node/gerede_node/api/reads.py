@@ -46,11 +46,15 @@ class CasesQuery(Paged, frozen=True, kw_only=True):
     contested: bool | None = None
 
 
-class RecordsQuery(Paged, frozen=True, kw_only=True):
+class HistoryQuery(Paged, frozen=True, kw_only=True):
+    order: Literal["oldest", "newest"] = "oldest"
+
+
+class RecordsQuery(HistoryQuery, frozen=True, kw_only=True):
     kind: KindName | None = None
     source: Name | None = None
     claim: Name | None = None
-    order: Literal["oldest", "newest"] = "oldest"
+    live: Annotated[bool, Meta(description="Leave out retracted records and retries")] = False
 
 
 class SearchQuery(Paged, frozen=True, kw_only=True):
@@ -81,7 +85,7 @@ def _records(views: Views, query: RecordsQuery) -> Work[Listing[Raw]]:
     terms = [kind_term(query.kind)] if query.kind is not None else []
     terms += [subject(SOURCE, query.source)] if query.source else []
     terms += [subject(CLAIM, query.claim)] if query.claim else []
-    return lists.records(views, query.window, terms, query.order == "newest")
+    return lists.records(views, query.window, terms, query.order == "newest", query.live)
 
 
 async def _record(call: Call[Read]) -> Reply:
@@ -178,8 +182,10 @@ ROUTES = [
         "/v1/cases/{type}/{case}/rows",
         "Every row of a case, oldest first.",
         Listing[RowAnswer],
-        lambda views, query, type, case: lists.rows(views, type, case, query.window),
-        Paged,
+        lambda views, it, type, case: lists.rows(
+            views, type, case, it.window, it.order == "newest"
+        ),
+        HistoryQuery,
     ),
     read_route("/v1/policy", "The policy in force.", Policy, lambda views, _: views.files.policy()),
     read_route(

@@ -17,7 +17,7 @@ from gerede.records.kinds import Record
 from gerede.records.values import Name
 from gerede.store import history
 from gerede.store.log import copy_log
-from gerede.store.store import LOG_FILE
+from gerede.store.store import LOG_FILE, SPARE
 from gerede_node.api.calls import Call, Plain, Route, Timed, catch_up
 from gerede_node.api.reading import Read, get, views_for
 from gerede_node.api.reads import kind_term
@@ -129,7 +129,10 @@ async def _export(call: Call[Read]) -> web.StreamResponse:
 async def _backup(call: Call[Plain]) -> web.StreamResponse:
     data = call.node.config.data
     # Beside the log: that disk is known to be private and to have been large enough once.
-    with call.quotas.surveys.hold(call.caller), tempfile.TemporaryDirectory(dir=data) as folder:
+    with (
+        call.quotas.surveys.hold(call.caller),
+        tempfile.TemporaryDirectory(None, SPARE, data) as folder,
+    ):
         copy = Path(folder) / LOG_FILE
         await asyncio.to_thread(copy_log, data / LOG_FILE, copy)
         with copy.open("rb") as file:

@@ -41,10 +41,10 @@ def routes() -> Iterator[Route]:
 
 def _route(path: str, kind: type[Record] | None, role: Role, summary: str) -> Route:
     async def handler(call: Call[WriteQuery]) -> Reply:
-        call.node.writer.check_room()
         size = bodies.announced_size(call.request)
         if size <= _SMALL_BYTES:
             return await _write(call, kind)
+        call.node.writer.check_room()
         with call.quotas.uploads.hold(call.caller, size):
             return await _write(call, kind)
 
@@ -55,7 +55,9 @@ def _route(path: str, kind: type[Record] | None, role: Role, summary: str) -> Ro
 
 async def _write(call: Call[WriteQuery], kind: type[Record] | None) -> Reply:
     node, query = call.node, call.query
-    records = parse(await bodies.read(call.request), kind)
+    body = await bodies.read(call.request)
+    node.writer.check_room()
+    records = parse(body, kind)
     by_history = authorise(call.caller, records)
     if query.after:
         await catch_up(call, query.after)

@@ -3,25 +3,18 @@
 import os
 import re
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from gerede.errors import SetupError
+from gerede_node.cli.options import option
 from gerede_node.config import DEFAULT_API, DEFAULT_GOSSIP, Address, Config
 from gerede_node.keys import keep_secret, new_secret, read_secrets
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FILE = click.Path(dir_okay=False, path_type=Path)
-
-
-def _option(name: str, **settings: Any) -> Callable[[F], F]:
-    variable = "GEREDE_" + name.removeprefix("--").replace("-", "_").upper()
-    return click.option(name, envvar=variable, show_default=True, **settings)
 
 
 class _AddressType(click.ParamType[Address]):
@@ -38,8 +31,8 @@ class _AddressType(click.ParamType[Address]):
 
 
 _ADDRESS = _AddressType()
-_cluster = _option("--cluster", default="gerede", help="The cluster's name.")
-_secret_file = _option("--secret-file", type=_FILE, help="Holds the secret; or set GEREDE_SECRET.")
+_cluster = option("--cluster", default="gerede", help="The cluster's name.")
+_secret_file = option("--secret-file", type=_FILE, help="Holds the secret; or set GEREDE_SECRET.")
 
 
 def _secrets(file: Path | None) -> list[str]:
@@ -57,25 +50,25 @@ def _secrets(file: Path | None) -> list[str]:
 
 
 @click.command()
-@_option("--name", default="n1", help="This node's name, unique in its cluster.")
-@_option("--data", type=click.Path(path_type=Path), help="Data directory.  [gerede-data/NAME]")
-@_option("--api", type=_ADDRESS, default=str(DEFAULT_API), help="Where the API listens.")
-@_option("--gossip", type=_ADDRESS, help=f"Where gossip listens.  [{DEFAULT_GOSSIP}]")
-@_option("--join", type=_ADDRESS, multiple=True, help="Another node's gossip address; repeatable.")
-@_option("--advertise", type=_ADDRESS, help="The gossip address that peers should dial.")
-@_option("--advertise-api", metavar="URL", help="The API's address, as clients should use it.")
+@option("--name", default="n1", help="This node's name, unique in its cluster.")
+@option("--data", type=click.Path(path_type=Path), help="Data directory.  [gerede-data/NAME]")
+@option("--api", type=_ADDRESS, default=str(DEFAULT_API), help="Where the API listens.")
+@option("--gossip", type=_ADDRESS, help=f"Where gossip listens.  [{DEFAULT_GOSSIP}]")
+@option("--join", type=_ADDRESS, multiple=True, help="Another node's gossip address; repeatable.")
+@option("--advertise", type=_ADDRESS, help="The gossip address that peers should dial.")
+@option("--advertise-api", metavar="URL", help="The API's address, as clients should use it.")
 @_cluster
 @_secret_file
-@_option(
+@option(
     "--auth",
     type=click.Choice(["required", "off"]),
     help="Whether callers need a token.  [off on loopback, required elsewhere]",
 )
-@_option("--allow-host", multiple=True, help="A host name to answer to without tokens; repeatable.")
-@_option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
-@_option("--tls-key", type=_FILE, help="The certificate's key, if it has a file of its own.")
-@_option("--allow-faults", is_flag=True, help="Let an admin inject partitions and other faults.")
-@_option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@option("--allow-host", multiple=True, help="A host name to answer to without tokens; repeatable.")
+@option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
+@option("--tls-key", type=_FILE, help="The certificate's key, if it has a file of its own.")
+@option("--allow-faults", is_flag=True, help="Let an admin inject partitions and other faults.")
+@option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 def node(
     data: Path | None,
     secret_file: Path | None,
@@ -99,7 +92,7 @@ def node(
 
 
 @click.command()
-@_option("--out", type=_FILE, help="Write it to this private file, unless that exists already.")
+@option("--out", type=_FILE, help="Write it to this private file, unless that exists already.")
 def keygen(out: Path | None) -> None:
     """Make a new cluster secret.
 
@@ -119,8 +112,8 @@ def keygen(out: Path | None) -> None:
 
 @click.command()
 @click.argument("name")
-@_option("--role", type=click.Choice(["reader", "agent", "judge", "admin"]), default="agent")
-@_option("--expires", default="30d", help="A number and one of s, m, h, d.")
+@option("--role", type=click.Choice(["reader", "agent", "judge", "admin"]), default="agent")
+@option("--expires", default="30d", help="A number and one of s, m, h, d.")
 @_cluster
 @_secret_file
 def token(name: str, role: str, expires: str, cluster: str, secret_file: Path | None) -> None:
