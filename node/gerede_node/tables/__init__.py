@@ -1,0 +1,1 @@
+"""Files of rows: reading them as records, and writing answers as them."""

@@ -1,0 +1,72 @@
+"""Answers as CSV, one to a row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from gerede.records.blocks import encode
+
+# By heading, the way to a cell's value through an answer.
+Columns = dict[str, tuple[str, ...]]
+
+TRUST: Columns = {
+    "agent": ("agent",),
+    "weight": ("weight",),
+    "probability": ("opinion", "probability"),
+    **{name: ("rating", name) for name in ("rating", "deviation", "volatility", "outcomes")},
+    "coherence": ("coherence", "score"),
+    "muted": ("muted",),
+    "alarms": ("alarms",),
+}
+CLAIMS: Columns = {
+    "claim": ("claim",),
+    **{name: ("trusted", name) for name in ("probability", "belief", "disbelief", "uncertainty")},
+    "fused_probability": ("fused", "probability"),
+    **{name: (name,) for name in ("conflict", "sources", "opinions", "truth")},
+}
+
+# A spreadsheet that parts cells at semicolons or tabs starts a new one there, quotes or not.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t]))(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])|^(?=[\t\r])""")
+_NUMERAL = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
+
+
+def case_columns(slots: Mapping[str, Any]) -> Columns:
+    columns: Columns = {"case": ("case",), "closed": ("closed",), "rows": ("rows",)}
+    for name, slot in slots.items():
+        own = {name: "values" if slot["mode"] == "many" else "value"}
+        if slot["mode"] == "fused":
+            own |= {f"{name}.{it}": it for it in ("belief", "uncertainty", "contested", "truth")}
+        for heading, part in own.items():
+            while heading in columns:
+                heading = f"slot.{heading}"
+            columns[heading] = ("slots", name, part)
+    return columns
+
+
+def lines(columns: Columns, answers: Iterable[Any]) -> Iterator[str]:
+    """The header and the rows, without their line ends."""
+    yield _line(columns)
+    for answer in answers:
+        yield _line(_follow(answer, way) for way in columns.values())
+
+
+def _follow(value: Any, way: tuple[str, ...]) -> Any:
+    for name in way:
+        value = value and value.get(name)
+    return value
+
+
+def _line(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _cell(value: Any) -> str:
+    if value is None or value == []:
+        return ""
+    text = value if isinstance(value, str) else encode(value).decode()
+    is_number = isinstance(value, int | float) or _NUMERAL.fullmatch(text)
+    return text if is_number else _FORMULA.sub("'", text)

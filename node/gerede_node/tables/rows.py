@@ -1,0 +1,140 @@
+"""The rows of a CSV, TSV or JSON Lines file, whichever way it was saved."""
+
+import csv
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TextIO
+
+import msgspec
+from msgspec import UNSET
+
+from gerede.errors import GeredeError
+from gerede.records.requests import MAX_REQUEST_BYTES
+
+Notify = Callable[[str], None]
+
+# The header is sought this far down, below any title or notes.
+_HEAD_LINES = 50
+_SEPARATORS = ",\t;|"
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+class BadFile(GeredeError):
+    """A file cannot be imported as it is."""
+
+    @classmethod
+    def at(cls, line: int, cause: str, column: str | None = None) -> "BadFile":
+        return cls(f"line {line}{f', column {column!r:.60}' if column else ''}: {cause}")
+
+
+class Row(NamedTuple):
+    line: int
+    # By column. An empty cell of a table is UNSET.
+    cells: dict[str, Any]
+
+
+def folded(column: str) -> str:
+    """Columns match whatever their letter case, and whether `_`, `-` or a space parts words."""
+    words = unicodedata.normalize("NFC", column).casefold().replace("_", " ").replace("-", " ")
+    return "_".join(words.split())
+
+
+def read(text: TextIO, name: str, wanted: Collection[str], notify: Notify) -> Iterator[Row]:
+    """`wanted` are the folded names of columns that would be of use. They tell the header."""
+    lines = _lines(text)
+    head = list(islice(lines, _HEAD_LINES))
+    start = "".join(head).lstrip()
+    if start.startswith("{") or name.lower().endswith(_JSON_SUFFIXES):
+        return _objects(chain(head, lines))
+    if start.startswith("[") and start[1:].lstrip().startswith("{"):
+        return _objects(head)
+    return _table(head, lines, wanted, notify) if start else iter(())
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    try:
+        for number, line in enumerate(iter(partial(text.readline, MAX_REQUEST_BYTES), ""), 1):
+            if len(line) == MAX_REQUEST_BYTES:
+                raise BadFile.at(number, "it is longer than 16 MiB")
+            yield line
+    except UnicodeError as error:
+        raise BadFile(
+            f"the file is not text in this encoding ({error}); save it as CSV in UTF-8, or give"
+            " --encoding, such as cp1252 or utf-16"
+        ) from None
+
+
+def _objects(lines: Iterable[str]) -> Iterator[Row]:
+    decode = msgspec.json.Decoder(dict[str, Any]).decode
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        try:
+            yield Row(number, decode(line))
+        except (ValueError, RecursionError) as error:
+            if line.lstrip().startswith("["):
+                cause = "this is a JSON array; make it one object a line, as `jq -c '.[]'` does"
+                raise BadFile.at(number, cause) from None
+            raise BadFile.at(number, f"each line must be one JSON object ({error})") from None
+
+
+def _table(
+    head: list[str], rest: Iterator[str], wanted: Collection[str], notify: Notify
+) -> Iterator[Row]:
+    csv.field_size_limit(MAX_REQUEST_BYTES)
+    separator, above = _find_header(head, wanted)
+    if any(line.strip(f"{separator} \r\n") for line in head[:above]):
+        notify(f"the header is on line {above + 1}; what stands above it is skipped")
+    rows = _split(chain(head[above:], rest), separator, above)
+    line, header = next(rows)
+    while not header[-1]:
+        header.pop()
+    names = [folded(column) for column in header]
+    for column, name in zip(header, names, strict=True):
+        if name in wanted and names.count(name) > 1:
+            raise BadFile.at(line, "the header has this column twice", column)
+    width = len(header)
+    for line, cells in rows:
+        if len(cells) != width and (len(cells) < width or any(cells[width:])):
+            cause = f"the header has {width} cells and this row {len(cells)}"
+            raise BadFile.at(line, f"{cause}; a cell that holds {separator!r} needs quotes")
+        # Files that were joined end to end repeat their header.
+        if cells[:width] != header:
+            yield Row(line, {name: cell or UNSET for name, cell in zip(header, cells)})  # noqa: B905
+
+
+def _split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the line on which it starts."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        for row in reader:
+            cells = [it.strip() if it.isascii() else _tidy(it) for it in row]
+            if any(cells):
+                yield line, cells
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise BadFile.at(line, f"the quotes in this row do not pair up ({error})") from None
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).removeprefix("\ufeff").strip()
+
+
+def _find_header(head: list[str], wanted: Collection[str]) -> tuple[str, int]:
+    """The separator, and the lines above the header: the first row with the most wanted names."""
+    candidates = []
+    for above in (index for index, line in enumerate(head) if line.strip()):
+        for separator in _SEPARATORS:
+            with suppress(BadFile, StopIteration):
+                line, cells = next(_split(head[above:], separator, above))
+                known = len({*map(folded, cells)}.intersection(wanted))
+                # Where no name is known, the first row is the one to tell the user about.
+                rank = (known, len(cells) if known else -line, len(cells))
+                candidates.append((rank, separator, line - 1))
+    if not candidates:
+        raise BadFile(f"there is no header in the first {_HEAD_LINES} lines")
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
