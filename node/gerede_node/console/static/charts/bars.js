@@ -1,0 +1,26 @@
+// Bars. Belief fills from the left, disbelief from the right, and uncertainty is what is left.
+
+import { h } from "../core/dom.js";
+import { fraction } from "../core/format.js";
+
+const fill = (tone, share) => h("span", { class: tone, style: `width: ${share * 100}%` });
+
+export const spoken = ({ belief, disbelief, uncertainty }) =>
+  `belief ${fraction(belief)}, disbelief ${fraction(disbelief)}, uncertainty ${fraction(uncertainty)}`;
+
+export const massBar = (opinion) =>
+  h(
+    "span.bar",
+    { role: "img", "aria-label": spoken(opinion), title: spoken(opinion) },
+    fill("belief", opinion.belief),
+    fill("disbelief", opinion.disbelief),
+  );
+
+/** A fraction as a number beside a bar. */
+export const gauge = (share, tone = "ink") =>
+  h("span.gauge", h("span", fraction(share)), h("span.bar", fill(tone, share)));
+
+export const legend = (...entries) =>
+  h("p.legend", entries.map(([mark, text]) => h("span", h("i", { class: mark }), text)));
+
+export const massLegend = () => legend(...["belief", "uncertainty", "disbelief"].map((it) => [it, it]));

@@ -1,0 +1,107 @@
+// Jøsang's opinion triangle: the nearer to a corner, the more of that corner's mass.
+
+import { h } from "../core/dom.js";
+import { shortened } from "../core/format.js";
+import { spoken } from "./bars.js";
+
+const LEFT = 20;
+const SIDE = 400;
+const TOP = 34;
+const HEIGHT = (SIDE * Math.sqrt(3)) / 2;
+const BASE = TOP + HEIGHT;
+const GRID = [0.2, 0.4, 0.6, 0.8];
+const MAX_DRAWN = 150;
+const MAX_LABELS = 12;
+const LABEL = { letter: 6.6, line: 14, gap: 9, length: 18 };
+
+const point = (belief, uncertainty) => [
+  LEFT + SIDE * (belief + uncertainty / 2),
+  BASE - HEIGHT * uncertainty,
+];
+const place = (opinion) => point(opinion.belief, opinion.uncertainty);
+const moved = ([x, y]) => `transform: translate(${x}px, ${y}px)`;
+const line = (kind, from, to) => h("path", { class: kind, d: `M${from}L${to}` });
+const lean = ({ belief, disbelief }) =>
+  belief === disbelief ? "uncertainty" : belief > disbelief ? "belief" : "disbelief";
+
+function frame(label, small, ...marks) {
+  const corner = (mass, x, y, anchor) =>
+    h("text.corner", { class: mass, x, y, "text-anchor": anchor }, mass);
+  const grid = GRID.flatMap((t) => [
+    line("grid", point(0, t), point(1 - t, t)),
+    line("grid", point(t, 0), point(t, 1 - t)),
+    line("grid", point(t, 0), point(0, t)),
+  ]);
+  return h(
+    "svg.triangle",
+    { class: small && "small", viewBox: "0 0 440 412", role: "img", "aria-label": label },
+    h("path.ground", { d: `M${point(0, 0)}L${point(1, 0)}L${point(0, 1)}Z` }),
+    grid,
+    !small && [
+      corner("uncertainty", LEFT + SIDE / 2, TOP - 14, "middle"),
+      corner("disbelief", LEFT, BASE + 24, "start"),
+      corner("belief", LEFT + SIDE, BASE + 24, "end"),
+    ],
+    marks,
+  );
+}
+
+const dot = (kind, opinion, r, title, key) =>
+  h(
+    "circle.mark",
+    { key, class: `${kind} ${lean(opinion)}`, r, style: moved(place(opinion)) },
+    h("title", `${title}: ${spoken(opinion)}`),
+  );
+
+/** Names beside their points, towards the middle, leaving out any that would overlap another. */
+function labels(entries) {
+  const taken = [];
+  return entries.slice(0, MAX_LABELS).map(([name, opinion]) => {
+    const text = shortened(name, LABEL.length);
+    const [x, y] = place(opinion);
+    const width = text.length * LABEL.letter;
+    const inward = opinion.belief > opinion.disbelief ? -1 : 1;
+    const fits = ({ left }) =>
+      left >= 0 &&
+      left + width <= 2 * LEFT + SIDE &&
+      !taken.some((it) => Math.abs(it.y - y) < LABEL.line && it.left < left + width && left < it.right);
+    const spot = [-inward, inward]
+      .map((side) => ({ side, left: side > 0 ? x + LABEL.gap : x - LABEL.gap - width }))
+      .find(fits);
+    if (!spot) return null;
+    taken.push({ y, left: spot.left, right: spot.left + width });
+    const anchor = spot.side > 0 ? "start" : "end";
+    const style = moved([x + spot.side * LABEL.gap, y + 4]);
+    return h("text.label.mark", { key: name, "text-anchor": anchor, style }, text);
+  });
+}
+
+/** One claim: each source as stated and as discounted, and what they come to together. */
+export function claimTriangle({ accounts, trusted }, small = false) {
+  const drawn = accounts.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_DRAWN);
+  const size = small ? 2 : 1;
+  const source = ({ source, opinion, discounted }) =>
+    h(
+      "g",
+      { key: source },
+      !small && line("pull", place(opinion), place(discounted)),
+      !small && dot("stated", opinion, 4, `${source}, as stated`),
+      dot("solid", discounted, 5 * size, `${source}, discounted`),
+    );
+  return frame(
+    `Opinion triangle. Together: ${spoken(trusted)}`,
+    small,
+    h("g", drawn.map(source)),
+    !small && h("g", labels(drawn.map((it) => [it.source, it.discounted]))),
+    dot("halo", trusted, 13 * size, "Together"),
+    dot("together", trusted, 6.5 * size, "Together"),
+  );
+}
+
+/** Many claims, each at its trusted opinion. */
+export const claimsTriangle = (claims) =>
+  frame(
+    "Opinion triangle of the claims listed",
+    false,
+    claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim)),
+  );

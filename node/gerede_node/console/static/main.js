@@ -1,0 +1,112 @@
+// The frame around every page, and which page a URL means.
+
+import { h } from "./core/dom.js";
+import { draw, read, redraw, show, status } from "./core/live.js";
+import { here, href } from "./core/place.js";
+import { agentPage } from "./pages/agent.js";
+import { agentsPage } from "./pages/agents.js";
+import { casePage } from "./pages/case.js";
+import { casesPage } from "./pages/cases.js";
+import { claimPage } from "./pages/claim.js";
+import { claimsPage } from "./pages/claims.js";
+import { clusterPage } from "./pages/cluster.js";
+import { factPage, factsPage } from "./pages/knowledge.js";
+import { searchPage } from "./pages/search.js";
+import { button, heading } from "./parts/blocks.js";
+import { notice } from "./parts/dialog.js";
+import { identity, tokenPrompt } from "./parts/session.js";
+import { name } from "./parts/text.js";
+
+// By the first name in the URL: a title, and the page for each number of further names.
+const SECTIONS = new Map([
+  ["cluster", ["Cluster", clusterPage]],
+  ["agents", ["Agents", agentsPage, agentPage]],
+  ["claims", ["Claims", claimsPage, claimPage]],
+  ["cases", ["Cases", casesPage, casesPage, casePage]],
+  ["facts", ["Knowledge", factsPage, factPage]],
+  ["search", ["Search", searchPage]],
+]);
+const THEME = "gerede.theme";
+// The sample team announces this fact first of all.
+const SAMPLE_FACT = "sample-data";
+
+const root = document.documentElement;
+const focus = (selector) => document.querySelector(selector).focus({ preventScroll: true });
+const missingPage = () => heading({ title: "There is no such page" });
+
+function switchTheme() {
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? preferred) === "dark" ? "light" : "dark";
+  localStorage.setItem(THEME, root.dataset.theme);
+}
+
+function searchBox(text) {
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = href(["search"], { q: event.currentTarget.elements.q.value.trim() });
+  }
+  const input = { type: "search", name: "q", dir: "auto", value: text, required: true };
+  const labels = { placeholder: "Search", "aria-label": "Search", "aria-keyshortcuts": "/" };
+  return h("form", { role: "search", onsubmit }, h("input", { ...input, ...labels }));
+}
+
+function masthead(current, query) {
+  const tab = ([path, [title]]) =>
+    path !== "search" && h("a", { href: href([path]), "aria-current": path === current && "page" }, title);
+  return h(
+    "header.masthead",
+    button("Skip to the page", () => focus("main"), { class: "skip" }),
+    h("a.brand", { href: "#/" }, h("img", { src: "console/icon.svg", alt: "" }), "Gerede"),
+    h("nav", { "aria-label": "Sections" }, [...SECTIONS].map(tab)),
+    searchBox(current === "search" ? query.q : ""),
+    button("", switchTheme, { class: "theme", "aria-label": "Switch between light and dark" }),
+  );
+}
+
+/** Says what a reader must know before believing the page. */
+function strip({ data, error }) {
+  const user = identity();
+  const sample = read(["facts", SAMPLE_FACT]).data?.announced;
+  const unreached = data?.peers.filter((peer) => peer.state !== "alive").length;
+  const reach = unreached > 0 && `, which cannot reach ${unreached} of its ${data.peers.length} peers`;
+  const state = error
+    ? h("span.pulse.bad", { role: "alert" }, error.message, " Trying again…")
+    : data && h("span.pulse", { class: reach && "warn" }, "Live from ", name(data.node), reach);
+  return h("div.strip", state, sample && h("span.sample", "Sample data: a made-up team"), user);
+}
+
+function screen() {
+  const { names, query } = here();
+  const [current = "cluster", ...rest] = names;
+  const [title = "Not found", ...pages] = SECTIONS.get(current) ?? [];
+  const own = status();
+  const refused = own.error?.status === 401;
+  const page = refused ? () => tokenPrompt(own.error) : (pages[rest.length] ?? missingPage);
+  const ready = refused || own.data;
+  document.title = [rest.at(-1), title, "Gerede"].filter(Boolean).join(" · ");
+  return [
+    masthead(current, query),
+    (own.data || own.error) && !refused && strip(own),
+    h("main", { key: JSON.stringify(names), tabindex: -1 }, ready && page(query, ...rest)),
+    notice(),
+  ];
+}
+
+addEventListener("hashchange", ({ oldURL, newURL }) => {
+  const [before, after] = [oldURL, newURL].map((url) => new URL(url).hash.split("?")[0]);
+  if (before === after) return redraw();
+  draw();
+  scrollTo(0, 0);
+  focus("main");
+});
+
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.closest("input, select, dialog")) return;
+  event.preventDefault();
+  focus("[role=search] input");
+});
+
+if (localStorage.getItem(THEME)) root.dataset.theme = localStorage.getItem(THEME);
+show(document.getElementById("console"), screen);
+// Times such as "5 min ago" go on while nothing is written.
+setInterval(redraw, 5000);

@@ -1,0 +1,76 @@
+// One claim: what each source says, and how much of it counts.
+
+import { legend, massBar, massLegend } from "../charts/bars.js";
+import { claimTriangle } from "../charts/triangle.js";
+import { h } from "../core/dom.js";
+import { count, fraction, percent, plural } from "../core/format.js";
+import { read } from "../core/live.js";
+import { href } from "../core/place.js";
+import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
+import { resolveClaim, retract, stateOpinion } from "../parts/forms.js";
+import { talk } from "../parts/talk.js";
+import { agent, name, verdict } from "../parts/text.js";
+
+const SOURCES = 25;
+const RECORDS = 8;
+const COLUMNS = [
+  { title: "Source", cell: (it) => h("b", agent(it.source)) },
+  { title: "As stated", cell: (it) => massBar(it.opinion) },
+  { title: "Weight", class: "number", cell: (it) => `× ${fraction(it.weight)}` },
+  { title: "Discounted", cell: (it) => massBar(it.discounted) },
+];
+
+function figures({ trusted, fused, conflict }) {
+  return h(
+    "dl.figures",
+    figure("Likely", percent(trusted.probability), `${percent(fused.probability)} if all were taken at their word`),
+    figure("Belief", fraction(trusted.belief), "evidence for"),
+    figure("Disbelief", fraction(trusted.disbelief), "evidence against"),
+    figure("Uncertainty", fraction(trusted.uncertainty), "evidence lacking"),
+    figure("Conflict", fraction(conflict), "1 when the sides cancel"),
+  );
+}
+
+function accounts({ accounts, sources, truncated }, query) {
+  const first = Number(query.sources) || 0;
+  const shown = accounts.toSorted((a, b) => b.weight - a.weight).slice(first, first + SOURCES);
+  return [
+    table(COLUMNS, shown, (it) => ({ key: it.source })),
+    truncated && h("p.quiet", `Only ${count(accounts.length)} of the ${count(sources)} sources are listed.`),
+    pager(first + SOURCES < accounts.length ? first + SOURCES : null, "sources"),
+  ];
+}
+
+export function claimPage(query, claim) {
+  const answer = read(["claims", claim], { explain: true });
+  const records = read(["records"], { claim, live: true, order: "newest", limit: RECORDS, cursor: query.cursor });
+  const history = ({ items, next }) => [talk(items, (it) => retract(it, it.kind)), pager(next)];
+  function view(answer) {
+    if (!answer.sources && answer.truth === null) {
+      return empty("Nobody has an opinion on this claim yet:", ["opinions", { source: "scout", claim, vote: true }]);
+    }
+    const key = legend(["stated", "as stated"], ["solid", "discounted"], ["together", "all together"]);
+    return [
+      figures(answer),
+      h(
+        "div.columns.narrow-first",
+        section("Opinion triangle", null, claimTriangle(answer), key, h("p.hint", "The less a source is trusted, the further it is drawn towards uncertainty.")),
+        h(
+          "div.stack",
+          section("Sources", massLegend(), accounts(answer, query)),
+          section("History", "Newest first", loaded(records, history)),
+        ),
+      ),
+    ];
+  }
+  const { sources, opinions, truth } = answer.data ?? {};
+  return [
+    heading({
+      above: [["Claims", "claims"]],
+      title: name(claim),
+      lede: answer.data && [`${plural(opinions, "opinion")} from ${plural(sources, "source")}`, verdict(truth)],
+      actions: [h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"), resolveClaim(claim), stateOpinion(claim)],
+    }),
+    loaded(answer, view),
+  ];
+}

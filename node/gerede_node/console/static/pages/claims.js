@@ -1,0 +1,51 @@
+// Claims: first those on which sources disagree, then all.
+
+import { gauge, massBar, massLegend } from "../charts/bars.js";
+import { claimsTriangle } from "../charts/triangle.js";
+import { h } from "../core/dom.js";
+import { count, percent } from "../core/format.js";
+import { read } from "../core/live.js";
+import { empty, filter, heading, loaded, pager, section, table } from "../parts/blocks.js";
+import { stateOpinion } from "../parts/forms.js";
+import { link, verdict } from "../parts/text.js";
+
+const COLUMNS = [
+  { title: "Claim", cell: (it) => [h("b", link("claims", it.claim)), verdict(it.truth)] },
+  { title: "Trusted", cell: (it) => massBar(it.trusted) },
+  { title: "Likely", class: "number", cell: (it) => percent(it.trusted.probability) },
+  { title: "Sources", class: "number wide", cell: (it) => count(it.sources) },
+  { title: "Conflict", class: "wide", cell: (it) => gauge(it.conflict, "warn") },
+];
+
+const listing = (parameter, otherwise) => ({ items, next }) => [
+  items.length ? table(COLUMNS, items, (it) => ({ key: it.claim })) : h("p.quiet", otherwise),
+  pager(next, parameter),
+];
+
+export function claimsPage({ conflicts, cursor, prefix }) {
+  const all = read(["claims"], { limit: 25, cursor, prefix });
+  const disputed = read(["claims"], { order: "conflict", limit: 8, cursor: conflicts });
+  const top = heading({
+    title: "Claims",
+    lede: "What the team believes, once each source is counted by its weight.",
+    actions: stateOpinion(),
+  });
+  if (all.data?.items.length === 0 && !prefix && !cursor) {
+    const opinion = { source: "scout", claim: "db-is-down", belief: 0.7, disbelief: 0.1 };
+    return [top, empty("Nobody has stated an opinion yet. A claim begins with the first:", ["opinions", opinion])];
+  }
+  const listed = [disputed, all].flatMap((it) => it.data?.items ?? []);
+  const distinct = new Map(listed.map((it) => [it.claim, it]));
+  return [
+    top,
+    h(
+      "div.columns.wide-first",
+      h(
+        "div.stack",
+        section("Most conflicted", massLegend(), loaded(disputed, listing("conflicts", "No two sources disagree."))),
+        section("All claims", filter("Name begins with", "prefix"), loaded(all, listing("cursor", "No claim begins so."))),
+      ),
+      section("Where they stand", "The claims on this page", claimsTriangle([...distinct.values()])),
+    ),
+  ];
+}

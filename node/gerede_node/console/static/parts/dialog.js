@@ -1,0 +1,78 @@
+// A modal form that writes one record, and the notice that tells how an action went.
+
+import { request } from "../core/api.js";
+import { h, patch } from "../core/dom.js";
+import { redraw, refresh } from "../core/live.js";
+import { button } from "./blocks.js";
+import { session } from "./session.js";
+
+const SOURCE = "gerede.source";
+const NOTICE_MS = 5000;
+
+let latest, timer;
+
+export const notice = () => h("p.notice", { role: "status" }, latest);
+
+export function notify(text) {
+  clearTimeout(timer);
+  if (text) timer = setTimeout(notify, NOTICE_MS);
+  latest = text;
+  redraw();
+}
+
+export const field = (label, attributes) =>
+  h("label.field", h("span", label), h("input", { dir: "auto", autocomplete: "off", ...attributes }));
+
+export const option = (label, attributes) =>
+  h("label.option", h("input", { type: "radio", required: true, ...attributes }), h("span", label));
+
+/**
+ * `fields(values)` describes the inputs, again after each change. `record(values)` makes what is
+ * posted to `path`; the source and the note are asked for here.
+ */
+export function ask({ title, about, fields = () => [], path, record, verb, done, then }) {
+  const dialog = document.body.appendChild(document.createElement("dialog"));
+  const state = { values: {}, error: null, sending: false };
+  const source = session.name ?? localStorage.getItem(SOURCE) ?? "operator";
+  const valuesOf = (form) => Object.fromEntries(new FormData(form));
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (state.sending) return;
+    const values = valuesOf(event.currentTarget);
+    show({ sending: true });
+    try {
+      const body = { ...record(values), source: values.source, note: values.note || undefined };
+      await request("POST", [path], { body });
+    } catch (error) {
+      return show({ sending: false, error: error.message });
+    }
+    if (!session.name) localStorage.setItem(SOURCE, values.source);
+    dialog.close();
+    notify(done);
+    then?.(values);
+    refresh();
+  }
+
+  function show(changes) {
+    const { values, error } = Object.assign(state, changes);
+    const readonly = session.role !== "admin";
+    const form = h(
+      "form",
+      { onsubmit, oninput: (event) => show({ values: valuesOf(event.currentTarget) }) },
+      h("h2", title),
+      h("p.quiet", about),
+      fields(values),
+      field("Source", { name: "source", value: source, required: true, readonly }),
+      field("Note (optional)", { name: "note" }),
+      error && h("p.problem", { role: "alert" }, error),
+      h("div.actions", button("Cancel", () => dialog.close()), h("button.primary", verb)),
+    );
+    patch(dialog, form);
+  }
+
+  dialog.ariaLabel = title;
+  dialog.onclose = () => dialog.remove();
+  show();
+  dialog.showModal();
+}

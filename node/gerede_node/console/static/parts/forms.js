@@ -1,0 +1,109 @@
+// The buttons that write, each shown only to a role that may use it.
+
+import { massBar } from "../charts/bars.js";
+import { parse } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { fraction } from "../core/format.js";
+import { href } from "../core/place.js";
+import { button } from "./blocks.js";
+import { ask, field, option } from "./dialog.js";
+import { may, session } from "./session.js";
+import { name, value } from "./text.js";
+
+const opener = (text, form, attributes) => button(text, () => ask(form), attributes);
+
+function masses({ side = "true", sure = "0.9" }) {
+  const [belief, disbelief] = side === "true" ? [+sure, 0] : [0, +sure];
+  return { belief, disbelief };
+}
+
+/** With no `claim`, the form asks for one. */
+export function stateOpinion(claim) {
+  const sure = { name: "sure", type: "range", min: 0, max: 1, step: 0.05, value: 0.9 };
+  const fields = (values) => [
+    field("Claim", { name: "claim", value: claim, required: true, readonly: Boolean(claim) }),
+    h(
+      "fieldset",
+      h("legend", "I hold it to be"),
+      option("True", { name: "side", value: "true", checked: true }),
+      option("False", { name: "side", value: "false" }),
+    ),
+    field(`How sure: ${fraction(+(values.sure ?? sure.value))}`, sure),
+    massBar({ ...masses(values), uncertainty: 1 - (values.sure ?? sure.value) }),
+  ];
+  const form = {
+    title: "State an opinion",
+    about: "It replaces this source's earlier opinion, and counts by the source's weight.",
+    fields,
+    path: "opinions",
+    record: (values) => ({ claim: values.claim, ...masses(values) }),
+    verb: "State it",
+    done: "Opinion stated.",
+    then: (values) => (location.hash = href(["claims", values.claim])),
+  };
+  return may("agent") && opener(form.title, form, { class: "primary" });
+}
+
+function resolve(title, options, record, attributes) {
+  const form = {
+    title,
+    about: "Every source that has taken a side is scored against this truth.",
+    fields: (values) => h("fieldset", h("legend", "The truth is"), options(values)),
+    path: "resolutions",
+    record,
+    verb: "Resolve",
+    done: "Resolved.",
+  };
+  return may("judge") && opener("Resolve", form, attributes);
+}
+
+export function resolveClaim(claim) {
+  const options = () => [
+    option("True", { name: "truth", value: "true" }),
+    option("False", { name: "truth", value: "false" }),
+  ];
+  return resolve("Resolve the claim", options, ({ truth }) => ({ claim, truth: truth === "true" }));
+}
+
+export function resolveSlot(place, definition, candidates) {
+  const known = definition.values ?? candidates.map((it) => it.value);
+  const options = ({ truth }) => [
+    known.map((it) => option(value(it, 60), { name: "truth", value: JSON.stringify(it) })),
+    !definition.values && option("Something else", { name: "truth", value: "" }),
+    truth === "" && field("Value", { name: "other", required: true }),
+  ];
+  const typed = (text) => ((definition.type ?? "string") === "string" ? text : parse(text));
+  const record = ({ truth, other }) => ({ ...place, truth: truth ? parse(truth) : typed(other) });
+  const attributes = { class: "plain", "aria-label": `Resolve ${place.slot}` };
+  return resolve("Resolve the slot", options, record, attributes);
+}
+
+export function retract({ id, source }, noun) {
+  const form = {
+    title: `Retract this ${noun}`,
+    about: ["Every answer will be as if ", name(source), " had never written it."],
+    path: "retractions",
+    record: () => ({ target: id }),
+    verb: "Retract",
+    done: "Retracted.",
+  };
+  const allowed = may("admin") || (may("agent") && source === session.name);
+  const attributes = { class: "plain", "aria-label": `Retract the ${noun} of ${source}` };
+  return allowed && opener("Retract", form, attributes);
+}
+
+export function mute({ agent, muted }) {
+  const verb = muted ? "Unmute" : "Mute";
+  const effect = muted
+    ? " gets its weight back, and all that it has said counts again."
+    : " gets weight 0. Its rows drop out of cases, and its announcements are not delivered.";
+  const form = {
+    title: `${verb} this agent`,
+    about: [name(agent), effect],
+    path: "mutes",
+    record: () => ({ agent, muted: !muted }),
+    verb,
+    done: `${verb}d.`,
+  };
+  return may("admin") && opener(verb, form);
+}

@@ -1,0 +1,42 @@
+// Records, each told as a sentence.
+
+import { h } from "../core/dom.js";
+import { fraction, words } from "../core/format.js";
+import { agent, ago, link, name, value } from "./text.js";
+
+const claim = (record) => link("claims", record.claim);
+const file = (record) => link("cases", record.type, record.case);
+const fact = (record) => link("facts", record.fact);
+
+function stance({ evidence: [support, against] = [0, 0] }) {
+  if (support === against) return "is unsure of ";
+  return support > against ? "believes " : "doubts ";
+}
+
+const PREDICATES = {
+  opinion: (it) => [stance(it), claim(it)],
+  outcome: (it) => ["scores ", agent(it.agent), ` ${fraction(it.score)}`],
+  resolution: (it) => ["resolves ", it.claim ? claim(it) : file(it), " as ", value(it.truth, 40)],
+  profile: (it) => ["describes ", agent(it.agent)],
+  entry: (it) => ["notes “", value(it.text, 60), "”"],
+  case_type: (it) => ["defines ", link("cases", it.name)],
+  row: (it) => ["gives ", value(it.value, 40), " as ", name(it.slot), " of ", file(it)],
+  closing: (it) => [it.closed === false ? "reopens " : "closes ", file(it)],
+  listener: (it) => (it.listening === false ? "stops listening" : "starts listening"),
+  announcement: (it) => ["announces ", fact(it)],
+  absorption: (it) => (it.agent ? ["tells ", agent(it.agent), " ", fact(it)] : ["learns ", fact(it)]),
+  delivery: (it) => ["hears ", fact(it)],
+  retraction: () => "retracts a record",
+  mute: (it) => [it.muted === false ? "unmutes " : "mutes ", agent(it.agent)],
+  revocation: (it) => ["revokes the tokens of ", agent(it.agent)],
+};
+
+function sentence(record) {
+  const predicate = PREDICATES[record.kind]?.(record) ?? `writes a ${words(record.kind)} record`;
+  const note = record.note && h("small.note", value(record.note, 200));
+  return h("span", agent(record.source), " ", predicate, note);
+}
+
+/** `action(record)` may put a button after each. */
+export const talk = (records, action) =>
+  h("ol.talk", records.map((it) => h("li", { key: it.id }, sentence(it), action?.(it), ago(it.id))));

@@ -1,0 +1,37 @@
+// Names, values and times. Users' text is isolated, so its direction cannot reorder ours.
+
+import { h } from "../core/dom.js";
+import { age, second, shortened, spelling, timeOf, words } from "../core/format.js";
+import { href } from "../core/place.js";
+
+const MAX_NAMES = 8;
+
+export const name = (text) => h("bdi", text);
+export const link = (...names) => h("a", { href: href(names) }, name(names.at(-1)));
+export const agent = (text) => link("agents", text);
+export const tag = (text, tone) => h("span.tag", { class: tone }, text);
+export const nothing = (text = "—") => h("span.quiet", text);
+
+export const value = (given, length = 160) =>
+  h("bdi", { class: typeof given !== "string" && "json" }, shortened(spelling(given), length));
+
+export const separated = (items) => items.map((item, index) => [index > 0 && ", ", item]);
+
+export function agents(names) {
+  const more = names.length - MAX_NAMES;
+  return [separated(names.slice(0, MAX_NAMES).map(agent)), more > 0 && ` and ${more} more`];
+}
+
+export function ago(id) {
+  const time_ms = timeOf(id);
+  const datetime = new Date(time_ms).toISOString();
+  return h("time", { datetime, title: second(time_ms) }, age(time_ms));
+}
+
+export const alarms = (trust) => [
+  trust.muted && tag("muted"),
+  trust.alarms.map((alarm) => tag(words(alarm), "bad")),
+];
+
+export const verdict = (truth) =>
+  truth !== null && tag(`resolved ${truth}`, truth ? "good" : "bad");
