@@ -85,6 +85,10 @@ class Gerede(System):
     def converge(self):
         self.cluster.converge()
 
+    def counter(self, name, node=0):
+        lines = self.cluster.apis[node].request("GET", "/metrics").body.decode().splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"gerede_{name}"))
+
     def store_hot(self):
         """Each hot claim has five sources; each case has five rows in three kinds of slot."""
         api, names = self.cluster.apis[0], [f"hot{n:013}" for n in range(HOT)]

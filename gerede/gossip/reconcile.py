@@ -57,18 +57,19 @@ class Range(NamedTuple):
     end: int
     # With up to this many blocks of our own in it, we list them instead of splitting it.
     listable: int = SMALL_RANGE
+    # Not yet known to differ, so one fingerprint is all that it is worth.
+    untested: bool = False
 
 
 class Pull:
     """One round: everything that a peer has and we lack, oldest first."""
 
-    def __init__(self, held: Holdings) -> None:
+    def __init__(self, held: Holdings, skip: tuple[int, int] | None = None) -> None:
+        """`skip` is a range of time to leave for a later round."""
         self._held = held
         self._asked = Range(0, END_OF_TIME)
-        self._differing: list[Range] = []
-
-    def opening(self) -> Split | Have:
-        return _split(self._held, [0, END_OF_TIME])
+        ranges = [(skip[1], END_OF_TIME), (0, max(0, skip[0]))] if skip else [(0, END_OF_TIME)]
+        self._differing = [Range(start, end, untested=True) for start, end in ranges]
 
     def learn(self, reply: Tell) -> None:
         found = []
@@ -90,7 +91,9 @@ class Pull:
         """What to ask next, or None once the round is over."""
         if not self._differing:
             return None
-        self._asked = start, end, _ = self._differing.pop()
+        self._asked = start, end, _, untested = self._differing.pop()
+        if untested:
+            return _split(self._held, [start, end])
         if not self._is_listable(self._asked) and (cuts := self._held.cuts(start, end, FANOUT)):
             return _split(self._held, [start, *cuts, end])
         names = self._held.names(start, end, _MAX_MARKS)

@@ -38,6 +38,7 @@ ROUND_INTERVAL_S = 0.5
 ROUND_DEADLINE_S = 5.0
 
 _REPEAT_S = 1.0
+_IN_FLIGHT_MS = 1000
 _NOTABLE_SKEW_MS = 60_000
 
 
@@ -95,6 +96,7 @@ class Replica:
         self._rounds: dict[LinkId, _Round] = {}
         self._asks = 0
         self._next_round_s = 0.0
+        self._pushed_s = float("-inf")
         self._clashes: list[str] = []
 
     def linked(self, link: LinkId, dialled: str | None, now: Now) -> list[Effect]:
@@ -123,6 +125,7 @@ class Replica:
         link.heard_s = now.monotonic_s
         match frame.message:
             case Push() as push:
+                self._pushed_s = now.monotonic_s
                 return [Persist(frame.blocks, id, push)]
             case Stored(hashes):
                 return [Copied(hash, link.name) for hash in hashes]
@@ -267,8 +270,13 @@ class Replica:
         for round in self._rounds.values():
             if round.ask is None or now.monotonic_s - round.asked_s < ROUND_INTERVAL_S / 2:
                 return []
-        round = self._rounds[link] = _Round(Pull(self._held), now.monotonic_s)
-        return self._ask(link, round, round.pull.opening(), now)
+        skip = None
+        if now.monotonic_s - self._pushed_s < TICK_S:
+            # Under a stream of pushes, the newest blocks are missing only because they are on
+            # their way. The skipped range moves with the clock, so nothing stays in it.
+            skip = now.wall_ms - _IN_FLIGHT_MS, now.wall_ms + _IN_FLIGHT_MS
+        round = self._rounds[link] = _Round(Pull(self._held, skip), now.monotonic_s)
+        return self._go_on(link, round, now)
 
     def _ask(self, link: LinkId, round: _Round, probe: Split | Have, now: Now) -> list[Effect]:
         self._asks += 1

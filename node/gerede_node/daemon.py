@@ -1,6 +1,7 @@
 """Wires a node to its API, runs both, and stops them in order."""
 
 import asyncio
+import gc
 import os
 import resource
 import signal
@@ -23,6 +24,10 @@ def run(config: Config) -> None:
     # Each waiting agent holds a socket, and the usual soft limit is 1,024.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536) if most > 0 else 10_240, most))
+    # Requests make many objects and almost no cycles. At its default rate the collector spends
+    # its time walking the caches.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
     structlog.contextvars.bind_contextvars(node=config.name)
     try:
         uvloop.run(_serve(config))

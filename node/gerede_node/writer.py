@@ -33,6 +33,8 @@ MAX_QUEUED_REQUESTS = 4096
 MAX_QUEUED_RECORDS = 65_536
 _MAX_QUEUED_PEER_BYTES = 32 << 20
 _PEER_BYTES_PER_COMMIT = 512 << 10
+_MAX_DEFERRALS = 4
+_LINGER_S = 0.002
 
 log = structlog.get_logger()
 
@@ -65,6 +67,7 @@ class Writer:
         self, store: Store, clock: Clock, metrics: Metrics, changed: Callable[[Change], None]
     ) -> None:
         self.spreader: Spreader | None = None
+        self._loop = asyncio.get_running_loop()
         self._store = store
         self._clock = clock
         self._metrics = metrics
@@ -77,6 +80,10 @@ class Writer:
         self._queued_peer_bytes = 0
         self._members: list[Member] | None = None
         self._stirred = asyncio.Event()
+        self._gathered = asyncio.Event()
+        self._expected = 0
+        self._committed_s = 0.0
+        self._deferrals = 0
         self._stopping = False
         self._failing = False
 
@@ -90,10 +97,10 @@ class Writer:
 
     def write(self, records: Sequence[Record], confirm: bool = False) -> asyncio.Future[Written]:
         """Resolves once the records are on disk and visible to reads."""
-        reply: asyncio.Future[Written] = asyncio.get_running_loop().create_future()
+        reply: asyncio.Future[Written] = self._loop.create_future()
         self._requests.append(_Request(records, confirm, reply, perf_counter()))
         self._queued_records += len(records)
-        self._stirred.set()
+        self._stir()
         return reply
 
     def persist(self, persist: Persist) -> bool:
@@ -102,7 +109,7 @@ class Writer:
             return False
         self._persists.append(persist)
         self._queued_peer_bytes += _size(persist)
-        self._stirred.set()
+        self._stir()
         return True
 
     def remember(self, members: list[Member]) -> None:
@@ -118,25 +125,58 @@ class Writer:
         with ThreadPoolExecutor(1, "disk") as disk:
             while not self._stopping:
                 await self._stirred.wait()
+                await self._linger()
                 self._stirred.clear()
                 await self._commit(disk)
-                while self._requests or self._persists:
-                    await self._commit(disk)
+                if self._requests or self._persists:
+                    self._stirred.set()
+            while self._requests:
+                await self._commit(disk)
+
+    async def _linger(self) -> None:
+        """Waits briefly for the clients that were writing a moment ago, who are likely to again.
+
+        A commit costs as much as five small requests. One client alone is never kept waiting.
+        """
+        if not self._is_gathered() and perf_counter() - self._committed_s < _LINGER_S:
+            self._gathered.clear()
+            timer = self._loop.call_later(_LINGER_S, self._gathered.set)
+            await self._gathered.wait()
+            timer.cancel()
+
+    def _is_gathered(self) -> bool:
+        return (
+            self._expected < 4
+            or len(self._requests) >= self._expected
+            or self._queued_records >= 512
+            or self._queued_peer_bytes >= 64 << 10
+        )
+
+    def _stir(self) -> None:
+        self._stirred.set()
+        if self._is_gathered():
+            self._gathered.set()
 
     async def _commit(self, disk: ThreadPoolExecutor) -> None:
         store, start = self._store, perf_counter()
-        draft = store.draft(self._clock.wall_ms()) if self._requests else None
+        # Peers' backlog goes first, for a while: otherwise it is dropped and must be fetched again.
+        behind = self._queued_peer_bytes > 2 * _PEER_BYTES_PER_COMMIT
+        self._deferrals = (self._deferrals + 1) % _MAX_DEFERRALS if behind else 0
+        draft = (
+            store.draft(self._clock.wall_ms()) if self._requests and not self._deferrals else None
+        )
         admitted = await self._slicer.run(self._admit(draft)) if draft else []
         persists = self._take_persists()
         members = self._members
         try:
             commit = store.stage(draft, [it for each in persists for it in each.blocks], members)
-            await asyncio.get_running_loop().run_in_executor(disk, store.log.commit)
+            await self._loop.run_in_executor(disk, store.log.commit)
         except DiskFull as error:
             store.log.abandon()
             self._fail(error, admitted, persists)
             return
         self._failing = False
+        self._expected, self._committed_s = len(admitted) + len(self._requests), perf_counter()
         if self._members is members:
             self._members = None
         if change := store.publish(commit):

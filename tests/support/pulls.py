@@ -26,13 +26,11 @@ def put(log, blocks):
 
 def pull(puller, peer):
     cost, round = Cost(), Pull(puller)
-    probe = round.opening()
-    while probe:
+    while probe := round.next_probe():
         cost.round_trips += 1
         ask = cost.carry(Frame(Ask(cost.round_trips, probe))).message
         reply = cost.carry(answer(peer, ask))
         round.learn(reply.message)
         put(puller, reply.blocks)
         cost.blocks += len(reply.blocks)
-        probe = round.next_probe()
     return cost

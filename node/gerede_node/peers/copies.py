@@ -21,6 +21,7 @@ class _Sought:
 
 class Copies:
     def __init__(self, push: Callable[[Block], None]) -> None:
+        self._loop = asyncio.get_running_loop()
         self._push = push
         self._sought: dict[bytes, _Sought] = {}
 
@@ -31,7 +32,7 @@ class Copies:
         replies = []
         for block in blocks:
             sought = self._sought.get(block.hash) or self.seek(block, now_s, pushed=False)
-            replies.append(asyncio.get_running_loop().create_future())
+            replies.append(self._loop.create_future())
             sought.waiters.append((copies, now_s + timeout_s, replies[-1]))
             _settle(sought, now_s)
         return min([await reply for reply in replies], default=copies)

@@ -1,0 +1,101 @@
+"""Latencies: from an announcement to its waiter, and of small reads beside long work."""
+
+import asyncio
+import http.client
+import threading
+import time
+from contextlib import contextmanager
+from statistics import quantiles
+
+import aiohttp
+
+_SAMPLES = 1000
+_PROBE_INTERVAL_S = 0.005
+
+
+def p99_ms(seconds):
+    return 1000 * quantiles(seconds, n=100)[-1]
+
+
+async def _until_heard(send, hear):
+    """The times from sending a message to its being heard by a waiter that is already there."""
+    times = []
+    for _ in range(_SAMPLES):
+        name = f"{time.time_ns():020}"
+        waiter = asyncio.create_task(hear(name))
+        await asyncio.sleep(0.003)
+        start = time.perf_counter()
+        sender = asyncio.create_task(send(name))
+        await waiter
+        times.append(time.perf_counter() - start)
+        await sender
+    return p99_ms(times)
+
+
+async def announcement(gerede):
+    here, there = (api.node.url for api in gerede.cluster.apis[:2])
+    async with aiohttp.ClientSession(raise_for_status=True) as http:
+
+        async def post(url, body):
+            async with http.post(url, json=body) as response:
+                await response.read()
+
+        async def hear(fact):
+            async with http.get(f"{there}/v1/agents/timer/knows/{fact}?wait=30") as response:
+                assert (await response.json())["knows"]
+
+        record = {"source": "crier", "group": "timed"}
+        await post(f"{there}/v1/listeners?copies=3", record | {"source": "timer"})
+        return await _until_heard(
+            lambda fact: post(f"{here}/v1/announcements", record | {"fact": fact}), hear
+        )
+
+
+async def watch(etcd):
+    """etcd at its best: the write goes to the leader, and one watch serves all the samples."""
+    leader = etcd.leader
+    here, there = (f"http://{etcd.addresses[n % 3]}" for n in (leader, leader + 1))
+    async with (
+        aiohttp.ClientSession(raise_for_status=True) as http,
+        http.post(f"{there}/v3/watch", json={"create_request": {"key": "news"}}) as events,
+    ):
+        await events.content.readline()
+
+        async def send(value):
+            async with http.post(f"{here}/v3/kv/put", json={"key": "news", "value": value}) as it:
+                await it.read()
+
+        async def hear(value):
+            assert value.encode() in await events.content.readline()
+
+        return await _until_heard(send, hear)
+
+
+@contextmanager
+def probing(*nodes):
+    """Reads small claims at a steady pace. The list that it yields fills with latencies.
+
+    Each is counted from when the read was due, so one stall delays all the reads behind it.
+    """
+    latencies, done = [], threading.Event()
+
+    def probe(node):
+        connection = http.client.HTTPConnection(*node.api)
+        due = time.perf_counter()
+        while not done.is_set():
+            time.sleep(max(0, due - time.perf_counter()))
+            connection.request("GET", f"/v1/claims/probe{len(latencies)}")
+            response = connection.getresponse()
+            ok = response.read() and response.status == 200
+            latencies.append(time.perf_counter() - due if ok else float("inf"))
+            due += _PROBE_INTERVAL_S
+
+    threads = [threading.Thread(target=probe, args=(node,)) for node in nodes]
+    for thread in threads:
+        thread.start()
+    try:
+        yield latencies
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
