@@ -1,0 +1,157 @@
+"""How often a fused slot is right, judged on cases that its weights were not learnt from.
+
+The resolved cases are dealt into parts by a hash of their names. Each case is then fused with
+the weights that the other parts alone would have given its sources.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from gerede.exact import GRAIN
+from gerede.model.cases import CaseFile
+from gerede.model.ratings import REFERENCE, Games, Rating, rate
+from gerede.model.slots import CLEARED, Stance, ranked
+from gerede.model.verdicts import Verdict
+
+PARTS = 10
+SHARPNESSES = (1.0, 2.0, 3.0, 4.0)
+# Chance exceeds this χ², with one degree of freedom, one time in twenty.
+_SIGNIFICANT = 3.84
+
+
+class SharpnessResult(Struct):
+    sharpness: float
+    accuracy: float
+    # The cases that it gets right and a sharpness of 1 does not, and the other way round.
+    gained: int
+    lost: int
+
+    @property
+    def is_clear_gain(self) -> bool:
+        """McNemar's test, with the correction for continuity."""
+        lead = self.gained - self.lost - 1
+        return lead > 0 and lead * lead > _SIGNIFICANT * (self.gained + self.lost)
+
+
+class BestSource(Struct):
+    """The source that was right most often. A case that it did not answer counts as wrong."""
+
+    source: str
+    accuracy: float
+    answered: int
+
+
+class SlotEvaluation(Struct):
+    """`accuracy` is at the slot's present `sharpness`."""
+
+    cases: int
+    accuracy: float
+    majority_vote: float
+    best_source: BestSource
+    sharpness: float
+    recommended_sharpness: float
+    by_sharpness: list[SharpnessResult]
+
+
+class Evaluation(Struct):
+    """Each fused slot of a type. One with no resolved case that anyone answered is null."""
+
+    type: str
+    slots: dict[str, SlotEvaluation | None]
+
+
+class Trial(NamedTuple):
+    """One resolved slot of one case: who had said what, and what each of them earned."""
+
+    slot: str
+    part: int
+    stances: dict[str, Stance]
+    verdict: Verdict
+    scores: dict[str, int]
+
+    @classmethod
+    def of(cls, case: str, slot: str, verdict: Verdict, sides: CaseFile) -> "Trial":
+        # The resolver is left out: it would be judged by its own word.
+        stances = {
+            source: stance
+            for source, stance in sides.stances.get(slot, {}).items()
+            if source != verdict.resolver and stance.value != CLEARED
+        }
+        scores = sides.scores(slot, verdict)
+        scores.pop(verdict.resolver, None)
+        part = int.from_bytes(blake2b(case.encode(), digest_size=8).digest()) % PARTS
+        return cls(slot, part, stances, verdict, scores)
+
+
+class Training:
+    """Each source's outcomes, by part. All slots count, since a source has only one rating."""
+
+    def __init__(self) -> None:
+        self._played: Counter[tuple[str, int]] = Counter()
+        self._earned: Counter[tuple[str, int]] = Counter()
+
+    def add(self, trial: Trial) -> None:
+        for source, score in trial.scores.items():
+            self._played[source, trial.part] += 1
+            self._earned[source, trial.part] += score
+
+    def rating(self, source: str, held_out: int, start: Rating, tau: float) -> Rating:
+        """The source's rating after one period that holds all its outcomes but those of a part."""
+        others = [(source, part) for part in range(PARTS) if part != held_out]
+        played = sum(self._played[key] for key in others)
+        earned = sum(self._earned[key] for key in others)
+        return rate(start, [Games(REFERENCE, played, earned / GRAIN)], tau) if played else start
+
+
+class Scoreboard:
+    """How often each way of settling one slot was right."""
+
+    def __init__(self, sharpness: float | None) -> None:
+        self._sharpness = sharpness or 1.0
+        self._tried = sorted({*SHARPNESSES, self._sharpness})
+        self._cases = self._right_by_vote = 0
+        # By (sharpness, whether it was right, whether a sharpness of 1 was).
+        self._fused: Counter[tuple[float, bool, bool]] = Counter()
+        self._answered: Counter[str] = Counter()
+        self._right: Counter[str] = Counter()
+
+    def add(self, stances: Mapping[str, Stance], weights: Mapping[str, float], by: Verdict) -> None:
+        if not stances:
+            return
+        self._cases += 1
+        right = {k: by.accepts(ranked(stances, weights, k)[0][0]) for k in self._tried}
+        self._fused.update((k, right[k], right[1.0]) for k in self._tried)
+        votes = Counter(stance.value for stance in stances.values())
+        self._right_by_vote += by.accepts(_commonest(votes))
+        self._answered.update(stances.keys())
+        self._right.update({source: by.accepts(it.value) for source, it in stances.items()})
+
+    def answer(self) -> SlotEvaluation | None:
+        if not self._cases:
+            return None
+        results = {k: self._result(k) for k in self._tried}
+        # Sharpness hurts more often than it helps, so it has to prove itself.
+        proven = [results[1.0], *(it for it in results.values() if it.is_clear_gain)]
+        best = _commonest(self._right)
+        return SlotEvaluation(
+            cases=self._cases,
+            accuracy=results[self._sharpness].accuracy,
+            majority_vote=self._right_by_vote / self._cases,
+            best_source=BestSource(best, self._right[best] / self._cases, self._answered[best]),
+            sharpness=self._sharpness,
+            recommended_sharpness=max(proven, key=lambda it: it.accuracy).sharpness,
+            by_sharpness=list(results.values()),
+        )
+
+    def _result(self, k: float) -> SharpnessResult:
+        gained, lost = self._fused[k, True, False], self._fused[k, False, True]
+        return SharpnessResult(k, (self._fused[k, True, True] + gained) / self._cases, gained, lost)
+
+
+def _commonest(counts: Counter[str]) -> str:
+    """Ties go as they do in a fused slot, to the lowest spelling."""
+    return min(counts, key=lambda name: (-counts[name], name))
