@@ -34,6 +34,7 @@ class Coherence(Struct):
     directives: int
     entries: int
     entropy: float | None
+    optimal_entropy: float
     richness: float | None
     temporal_factor: float
     richness_factor: float
@@ -48,7 +49,8 @@ def assess(
     `window` holds the last `policy.window` or fewer of the agent's `entries`, oldest first.
     """
     prior = prior_trust(directives)
-    coherence = Coherence(prior, prior, directives, entries, None, None, 1.0, 1.0, 1.0)
+    optimum = policy.optimal_entropy if complexity is None else 0.45 + 0.30 * complexity
+    coherence = Coherence(prior, prior, directives, entries, None, optimum, None, 1.0, 1.0, 1.0)
     if not window:
         return coherence, []
     newest = window[-1]
@@ -63,7 +65,6 @@ def assess(
         coherence.richness_factor = exp(-policy.richness_rate * shortfall)
         alarms.append("low_richness")
 
-    optimum = policy.optimal_entropy if complexity is None else 0.45 + 0.30 * complexity
     if coherence.entropy is None:
         coherence.entropy = _derive_entropy(window, groups, policy)
         # Few labels are normal in routine work, and texts that all differ are normal anywhere.

@@ -44,7 +44,8 @@ def test_an_agent_nobody_knows_scores_one_half():
     coherence, alarms = judge([])
     assert alarms == []
     assert msgspec.json.encode(coherence) == (
-        b'{"score":0.5,"prior":0.5,"directives":0,"entries":0,"entropy":null,"richness":null,'
+        b'{"score":0.5,"prior":0.5,"directives":0,"entries":0,"entropy":null,'
+        b'"optimal_entropy":0.62,"richness":null,'
         b'"temporal_factor":1.0,"richness_factor":1.0,"distance_factor":1.0}'
     )
 
@@ -85,7 +86,7 @@ def test_an_entropy_on_a_threshold_raises_the_alarm(hundredths):
 @pytest.mark.parametrize(("complexity", "optimum"), [(0, 0.45), (0.5, 0.6), (1, 0.75)])
 def test_complexity_moves_the_optimum(complexity, optimum):
     coherence, _ = judge(journal(entropy=optimum), complexity)
-    assert coherence.temporal_factor == pytest.approx(1)
+    assert (coherence.optimal_entropy, coherence.temporal_factor) == pytest.approx((optimum, 1))
 
 
 def test_until_the_window_is_full_only_looping_is_judged():
@@ -208,7 +209,7 @@ def test_every_process_gets_the_same_bits(seed):
     }
     printed = subprocess.check_output([sys.executable, __file__], env=environment, text=True)
     # Nodes must agree, so a change to this digest is a change to the model.
-    assert printed.strip() == digest_of_many_windows() == "7bfb066fd1a1afde"
+    assert printed.strip() == digest_of_many_windows() == "8c906a1f69086fc4"
 
 
 if __name__ == "__main__":
