@@ -15,6 +15,10 @@ class SetupError(GeredeError):
     """A node cannot start with these options or this data directory."""
 
 
+class ScenarioError(GeredeError):
+    """A scenario for the simulator has a mistake. The message gives its place."""
+
+
 class ProtocolError(GeredeError):
     """A peer broke the gossip protocol. Its link is closed; nothing else is affected."""
 

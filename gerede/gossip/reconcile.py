@@ -15,6 +15,7 @@ from gerede.gossip.messages import (
     FANOUT,
     MARK_BYTES,
     MAX_BLOCKS,
+    MAX_LINES,
     Ask,
     Frame,
     Have,
@@ -121,14 +122,14 @@ def _missing(held: Holdings, have: Have) -> tuple[list[Block], int | None]:
     marks = have.marks
     theirs = {marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES)}
     blocks: list[Block] = []
-    size = 0
+    size = lines = 0
     # One more than can be skipped or sent, so the loop ends early if any are left.
     for time_ms, hash in held.names(have.start, have.end, len(theirs) + MAX_BLOCKS + 1):
         if hash[:MARK_BYTES] in theirs:
             continue
         block = held.block(time_ms, hash)
-        size += len(block.payload)
-        if blocks and (size > REPLY_BYTES or len(blocks) == MAX_BLOCKS):
+        size, lines = size + len(block.payload), lines + block.payload.count(b"\n")
+        if blocks and (size > REPLY_BYTES or lines > MAX_LINES or len(blocks) == MAX_BLOCKS):
             return blocks, time_ms
         blocks.append(block)
     return blocks, None

@@ -57,7 +57,7 @@ def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
         if not unweighed and not unchecked:
             break
         weights |= yield from views.trust.weights(unweighed)
-        for source in unchecked:
+        for source in sorted(unchecked):
             muted[source] = (yield from views.trust.conduct(source)).muted
     answer = fold.answer(type, name, weights, {source for source in muted if muted[source]})
     if (cut := fold.cut) < fold.last_row_id:
@@ -88,11 +88,11 @@ def hearsay(views: Views, name: str, weighed: bool) -> Work[Hearsay]:
         sources = set[str]().union(*fold.announcers.values()) - set(weights) if weighed else set()
         if not groups and not sources:
             return Hearsay(fold, rosters, weights)
-        for group in groups:
+        for group in sorted(groups):
             rosters[group] = yield from views.files.roster(group)
         # Where no listener asks for a weight, a fact never has to wait for a rating.
         choosy = any(roster.choosy for roster in rosters.values())
-        for source in sources:
+        for source in sorted(sources):
             weights[source] = yield from announcer_weight(views, source, choosy)
 
 

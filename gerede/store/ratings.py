@@ -189,7 +189,7 @@ class Ratings:
         return [subject for subject, until in scored if lowest[subject] < until]
 
     def _mark(self, subjects: Iterable[str]) -> bool:
-        if subjects := tuple(subjects):
+        if subjects := sorted(subjects):
             sql = "REPLACE INTO stale(subject) SELECT value FROM carray(?)"
             self._db.execute(sql, (texts(subjects),))
         return bool(subjects)

@@ -8,14 +8,14 @@ import fcntl
 import os
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import apsw
 
-from gerede.errors import SetupError
+from gerede.errors import DiskFull, SetupError
 from gerede.gossip.messages import Member
 from gerede.records.blocks import Block
 from gerede.records.kinds import Record
@@ -60,14 +60,18 @@ class Store:
         self._node = node
         self._rng = rng
         self._save_failed = False
-        with ExitStack() as cleanup:
-            cleanup.callback(os.close, _lock(directory))
-            for leftover in directory.glob(f"{SPARE}*"):
-                shutil.rmtree(leftover)
-            self.log = Log(directory / LOG_FILE, cluster, rng)
-            cleanup.callback(self.log.close)
-            self._open_views()
-            self._cleanup = cleanup.pop_all()
+        try:
+            with ExitStack() as cleanup:
+                cleanup.callback(os.close, _lock(directory))
+                for leftover in directory.glob(f"{SPARE}*"):
+                    shutil.rmtree(leftover)
+                self.log = Log(directory / LOG_FILE, cluster, rng)
+                cleanup.callback(self.log.close)
+                with suppress(DiskFull):
+                    self._open_views()
+                self._cleanup = cleanup.pop_all()
+        except (OSError, apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
+            raise SetupError(f"cannot use the disk of {directory}: {error}") from None
 
     def close(self) -> None:
         """Leaves the files as a crash would; `save` first to spare the next start some work."""
@@ -122,8 +126,9 @@ class Store:
     def save(self) -> None:
         """Commits the views. If the disk is full, reads go on, and writes fail until it is not."""
         try:
-            self._commit_views()
-            self._save_failed = False
+            self.index.file()
+            self._db.execute("COMMIT; BEGIN")
+            self._saved, self._save_failed = self.index.head, False
         except (apsw.FullError, apsw.IOError) as error:
             # The transaction is lost. Work that is under way fails on the closed connection.
             self._save_failed = True
@@ -167,18 +172,14 @@ class Store:
                 self._past.pop(id)
         return change
 
-    def _commit_views(self) -> None:
-        self.index.file()
-        self._db.execute("COMMIT; BEGIN")
-        self._saved = self.index.head
-
     def _open_views(self) -> None:
         path = self._directory / VIEWS_FILE
         if (db := self._usable_views(path)) is None:
             for stale in self._directory.glob(f"{VIEWS_FILE}*"):
                 stale.unlink()
             db = _connect_views(path)
-            db.execute(f"PRAGMA user_version = {VIEWS_VERSION}")
+            # Committed at once, so that a full disk never has to make the file again.
+            db.execute(f"PRAGMA user_version = {VIEWS_VERSION}; COMMIT; BEGIN")
         self._db = db
         self.index = Index(db, self.log)
         self.views = Views(db, self.index, Lens())
@@ -189,7 +190,7 @@ class Store:
         while self.index.head < self.log.head:
             self._apply(self.index.follow())
             if self.should_save and not self._save_failed:
-                self._commit_views()
+                self.save()
 
     def _usable_views(self, path: Path) -> apsw.Connection | None:
         try:

@@ -61,7 +61,7 @@ class Trust:
         cached = self._weights
         weights = {agent: cached[agent] for agent in agents if agent in cached}
         if len(weights) < len(agents):
-            missing = [agent for agent in agents if agent not in weights]
+            missing = sorted(agent for agent in agents if agent not in weights)
             for start in range(0, len(missing), _AGENTS_PER_STEP):
                 if start:
                     yield

@@ -62,7 +62,9 @@ class Views:
     def chores(self) -> Work[None]:
         """Does ahead of time what a read would otherwise have to wait for."""
         while self._large:
-            yield from self.files.any(self._large.pop())
+            about = min(self._large)
+            yield from self.files.any(about)
+            self._large.discard(about)
             yield
         yield from self.trust.ratings.settle()
 

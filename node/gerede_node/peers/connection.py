@@ -4,12 +4,16 @@ import asyncio
 from collections import deque
 from typing import Protocol, cast
 
+import structlog
+
 from gerede.errors import ProtocolError
 from gerede.gossip.messages import Decoder, Frame
 
 MAX_QUEUED_BYTES = 8 << 20
 # TLS takes a write of any size without pushing back, so it is given small ones.
 _CHUNK_BYTES = 64 << 10
+
+log = structlog.get_logger()
 
 
 class Owner(Protocol):
@@ -54,6 +58,8 @@ class Connection(asyncio.Protocol):
         try:
             frames = self._decoder.feed(data)
         except ProtocolError as error:
+            # TLS has let the peer in, so no stranger can flood the log.
+            log.warning("protocol_error", reason=str(error))
             self.abort()
             self._owner.lost(self, str(error))
         else:
