@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Client"]
+__all__ = ["AsyncClient", "Client"]
 
 if TYPE_CHECKING:
-    from gerede.client import Client
+    from gerede.client import AsyncClient, Client
 else:
 
     def __getattr__(name: str) -> type:

@@ -5,16 +5,12 @@ from functools import wraps
 from ssl import SSLContext
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from gerede.client.core import Core as AsyncClient
+from gerede.client.asynchronous import AsyncClient
+from gerede.client.core import Base
 from gerede.client.transport import BlockingTransport, Transport
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class _Inner(AsyncClient):
-    def _transport(self, tls: SSLContext | None) -> Transport:
-        return BlockingTransport(tls)
 
 
 def _finish(step: Coroutine[Any, Any, T]) -> T:
@@ -24,17 +20,6 @@ def _finish(step: Coroutine[Any, Any, T]) -> T:
         result: T = stop.value
         return result
     raise AssertionError("a blocking transport never suspends")
-
-
-def _creates(
-    init: Callable[Concatenate[AsyncClient, P], None],
-) -> Callable[Concatenate["Client", P], None]:
-    @wraps(init)
-    def create(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> None:
-        self._inner = _Inner.__new__(_Inner)
-        init(self._inner, *args, **kwargs)
-
-    return create
 
 
 def _blocks(
@@ -64,23 +49,24 @@ def _iterates(
     return iterate
 
 
-class Client:
+class Client(Base):
     """A blocking client of one or more nodes. Threads may share it."""
 
-    _inner: AsyncClient
+    def _transport(self, tls: SSLContext | None) -> Transport:
+        return BlockingTransport(tls)
 
-    __init__ = _creates(AsyncClient.__init__)
+    @property
+    def _inner(self) -> AsyncClient:
+        """This same client, seen as an asynchronous one."""
+        inner = AsyncClient.__new__(AsyncClient)
+        inner.__dict__ = self.__dict__
+        return inner
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def url(self) -> str:
-        """The node in use."""
-        return self._inner.url
 
     close = _blocks(AsyncClient.close)
     request = _blocks(AsyncClient.request)
@@ -89,3 +75,54 @@ class Client:
     download = _iterates(AsyncClient.download)
     write = _blocks(AsyncClient.write)
     write_many = _blocks(AsyncClient.write_many)
+
+    say = _blocks(AsyncClient.say)
+    resolve = _blocks(AsyncClient.resolve)
+    score = _blocks(AsyncClient.score)
+    profile = _blocks(AsyncClient.profile)
+    journal = _blocks(AsyncClient.journal)
+    define = _blocks(AsyncClient.define)
+    set_slot = _blocks(AsyncClient.set_slot)
+    resolve_slot = _blocks(AsyncClient.resolve_slot)
+    close_case = _blocks(AsyncClient.close_case)
+    announce = _blocks(AsyncClient.announce)
+    absorb = _blocks(AsyncClient.absorb)
+    retract = _blocks(AsyncClient.retract)
+    mute = _blocks(AsyncClient.mute)
+    revoke = _blocks(AsyncClient.revoke)
+    set_policy = _blocks(AsyncClient.set_policy)
+
+    claim = _blocks(AsyncClient.claim)
+    claims = _iterates(AsyncClient.claims)
+    trust = _blocks(AsyncClient.trust)
+    ranking = _iterates(AsyncClient.ranking)
+    derivations = _iterates(AsyncClient.derivations)
+    coherence = _iterates(AsyncClient.coherence)
+    case_type = _blocks(AsyncClient.case_type)
+    case_types = _iterates(AsyncClient.case_types)
+    case = _blocks(AsyncClient.case)
+    cases = _iterates(AsyncClient.cases)
+    rows = _iterates(AsyncClient.rows)
+    knows = _blocks(AsyncClient.knows)
+    fact = _blocks(AsyncClient.fact)
+    facts = _iterates(AsyncClient.facts)
+    lineage = _iterates(AsyncClient.lineage)
+    search = _iterates(AsyncClient.search)
+    record = _blocks(AsyncClient.record)
+    records = _iterates(AsyncClient.records)
+    policy = _blocks(AsyncClient.policy)
+    whoami = _blocks(AsyncClient.whoami)
+
+    listen = _blocks(AsyncClient.listen)
+    wait_for = _blocks(AsyncClient.wait_for)
+    inbox = _iterates(AsyncClient.inbox)
+    cursor = _blocks(AsyncClient.cursor)
+    events = _iterates(AsyncClient.events)
+
+    status = _blocks(AsyncClient.status)
+    nodes = _blocks(AsyncClient.nodes)
+    digest = _blocks(AsyncClient.digest)
+    set_faults = _blocks(AsyncClient.set_faults)
+    partition = _blocks(AsyncClient.partition)
+    heal = _blocks(AsyncClient.heal)
+    remove = _blocks(AsyncClient.remove)

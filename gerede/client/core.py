@@ -3,24 +3,29 @@
 import os
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from datetime import datetime
+from math import isfinite
 from ssl import SSLContext
 from typing import Any
 
 import msgspec
 
-from gerede.client.errors import TooFewCopies, Unreachable
 from gerede.client.session import Call, Session, decode
 from gerede.client.transport import Transport
-from gerede.errors import Invalid
+from gerede.errors import Invalid, TooFewCopies, Unreachable
 
 Record = Mapping[str, Any]
+# With a time zone; as text, RFC 3339.
+Time = datetime | str | None
 
 _BATCH_RECORDS = 2000
 _BATCH_BYTES = 2 << 20
 _PAGE_ITEMS = 1000
 
 
-class Core:
+class Base:
+    """What a client is made of, whether it blocks or not."""
+
     def __init__(
         self,
         urls: str | Sequence[str] | None = None,
@@ -42,21 +47,21 @@ class Core:
         self._session = Session(self._transport(tls), urls, token, timeout, patience)
 
     def _transport(self, tls: SSLContext | None) -> Transport:
-        from gerede.client.aio import AsyncTransport
-
-        return AsyncTransport(tls)
+        raise NotImplementedError
 
     @property
     def url(self) -> str:
         """The node in use."""
         return self._session.url
 
+
+class Core(Base):
     async def close(self) -> None:
         """Closes the connections. A later request opens new ones."""
         await self._session.transport.close()
 
     async def request(
-        self, method: str, *names: str, body: Any = None, node: str | None = None, **query: Any
+        self, /, method: str, *names: str, body: Any = None, node: str | None = None, **query: Any
     ) -> bytes:
         """The reply to `/v1/<names>`, as it was sent. With `node`, that peer answers.
 
@@ -65,12 +70,12 @@ class Core:
         sent = None if body is None else _encode(body)
         return await self._session.fetch(Call(method, names, query, sent, node))
 
-    async def get(self, *names: str, node: str | None = None, **query: Any) -> Any:
+    async def get(self, /, *names: str, node: str | None = None, **query: Any) -> Any:
         """The reply to `GET /v1/<names>`, as plain JSON values."""
         return decode(await self.request("GET", *names, node=node, **query))
 
     async def items(
-        self, *names: str, limit: int | None = None, **query: Any
+        self, /, *names: str, limit: int | None = None, **query: Any
     ) -> AsyncGenerator[Any, None]:
         """The items of a list, or the first `limit`. A page is fetched when it is needed."""
         while limit is None or limit > 0:
@@ -82,7 +87,7 @@ class Core:
             query["cursor"] = page["next"]
             limit = limit and limit - len(page["items"])
 
-    async def download(self, *names: str, **query: Any) -> AsyncGenerator[bytes, None]:
+    async def download(self, /, *names: str, **query: Any) -> AsyncGenerator[bytes, None]:
         """A long reply, such as `export` or `backup`, in pieces. Raises if it is cut short."""
         with closing(await self._session.open(Call("GET", names, query))) as reply:
             try:
@@ -133,9 +138,19 @@ class Core:
 
 def _encode(value: Any) -> bytes:
     try:
-        return msgspec.json.encode(value)
-    except (TypeError, ValueError) as error:
+        encoded = msgspec.json.encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
         raise Invalid(f"the body cannot be written as JSON: {error}") from None
+    # msgspec writes NaN as null, which would clear a slot or leave a field out.
+    if b"null" in encoded and not _is_finite(value):
+        raise Invalid("the body cannot be written as JSON: it holds NaN or an infinity")
+    return encoded
+
+
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or isfinite(value)
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -13,8 +13,8 @@ from urllib.parse import quote, urlencode, urlsplit
 import msgspec
 
 from gerede import errors
-from gerede.client.errors import Unreachable
 from gerede.client.transport import Reply, Request, Transport
+from gerede.errors import Unreachable
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class Session:
         self.transport = transport
         self.urls = _read_urls(urls or os.environ.get("GEREDE_URL") or DEFAULT_URL)
         self.url = self.urls[0]
-        self._headers = _credentials(token or os.environ.get("GEREDE_TOKEN"))
+        self._headers = _credentials(os.environ.get("GEREDE_TOKEN") if token is None else token)
         self._timeout_s = timeout_s
         self._patience_s = patience_s
         # The id of the latest write, and the nodes that are known to hold it.

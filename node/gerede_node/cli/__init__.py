@@ -1,18 +1,24 @@
 """The `gerede` command. A subcommand's module is imported only when it is needed."""
 
-import keyword
 from importlib import import_module
 from typing import Any
 
 import click
 
-from gerede.errors import GeredeError, RequestError
+from gerede.errors import GeredeError, RequestError, Unreachable
 from gerede_node.cli.output import safe
 
 # By section of the help, then by module.
 _SECTIONS = {
-    "Run": {"node": "node keygen token", "simulate": "simulate"},
+    "Run": {"demo": "demo", "dev": "dev", "node": "node keygen token", "simulate": "simulate"},
+    "Cluster": {"cluster": "status verify partition heal fault remove"},
+    "Claims": {"claims": "say resolve claim claims"},
+    "Trust": {"agents": "score journal profile trust mute revoke whoami"},
+    "Cases": {"cases": "define set settle close reopen case cases"},
+    "Knowledge": {"facts": "listen announce absorb wait knows fact facts lineage"},
+    "Records": {"records": "watch search records retract policy"},
     "Files": {"transfer": "import export", "evaluate": "evaluate", "backup": "backup"},
+    "Connect": {"connect": "mcp completion"},
 }
 _MODULES = {
     name: module
@@ -28,6 +34,18 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            hints = "".join(
+                f" Did you mean {it!r}?" for it in get_close_matches(args[0], _MODULES, 1)
+            )
+            ctx.fail(f"No such command {args[0]!r}.{hints}")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():
@@ -45,13 +63,12 @@ class _Commands(click.Group):
 
 def _load(name: str) -> click.Command:
     module = import_module(f"{__name__}.{_MODULES[name]}")
-    command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
+    # A name that Python has taken, such as `import`, has an underscore after it.
+    command: click.Command = getattr(module, f"{name}_", None) or getattr(module, name)
     return command
 
 
 def _exit_code(error: GeredeError) -> int:
-    from gerede.client.errors import Unreachable
-
     return 3 if isinstance(error, Unreachable) else 4 if isinstance(error, RequestError) else 1
 
 

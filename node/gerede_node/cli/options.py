@@ -1,12 +1,19 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from gerede_node.cli.output import print_json
+
+if TYPE_CHECKING:
+    from gerede import Client
+
 F = TypeVar("F", bound=Callable[..., Any])
+Command = Callable[..., Any]
 
 
 def option(name: str, *declarations: str, **settings: Any) -> Callable[[F], F]:
@@ -15,25 +22,109 @@ def option(name: str, *declarations: str, **settings: Any) -> Callable[[F], F]:
     return click.option(name, *declarations, envvar=variable, show_default=True, **settings)
 
 
+url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
+token_option = option("--token", help="A token from `gerede token`.")
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+as_of_option = option("--as-of", metavar="TIME", help="Answer as at this time (RFC 3339).")
 
 
-def with_client(command: Callable[..., Any]) -> Callable[..., Any]:
+def _connect(url: str | None, token: str | None, **settings: Any) -> "Client":
+    from gerede import Client
+
+    # At a terminal, a node that is down is better reported than waited for.
+    return Client(url, token=token, patience=0, **settings)
+
+
+def with_client(command: Command) -> Command:
     """Adds `--url` and `--token`, and passes the command a `client`."""
 
-    @option("--url", metavar="URL", help="Nodes to use, with commas.  [http://127.0.0.1:7610]")
-    @option("--token", help="A token from `gerede token`.")
+    @url_option
+    @token_option
     @wraps(command)
     def connect(url: str | None, token: str | None, **arguments: Any) -> Any:
-        from gerede import Client
-
-        # At a terminal, a node that is down is better reported than waited for.
-        with Client(url, token=token, patience=0) as client:
+        with _connect(url, token) as client:
             return command(client=client, **arguments)
 
     return connect
 
 
-def client_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def client_options(command: Command) -> Command:
     """Adds `--url`, `--token` and `--json`, and passes the command `client` and `as_json`."""
     return json_option(with_client(command))
+
+
+def with_agent(command: Command) -> Command:
+    """As `with_client`, for a client that acts `--as` someone."""
+
+    @option("--as", "source", metavar="NAME", help="Who acts.  [the token's name, or your login]")
+    @option(
+        "--copies", type=click.IntRange(1), default=1, help="Wait until this many nodes have it."
+    )
+    @url_option
+    @token_option
+    @wraps(command)
+    def connect(source: str | None, copies: int, url: str, token: str, **arguments: Any) -> Any:
+        if source is None and not token:
+            source = _login()
+        with _connect(url, token, source=source, copies=copies) as client:
+            return command(client=client, **arguments)
+
+    return connect
+
+
+def writes_record(command: Callable[..., str]) -> Command:
+    """For a command that passes `note`, `at` and `key` on to a write. Prints the id it returns."""
+
+    @option("--note", help="Free text, such as a reason.")
+    @option("--at", metavar="TIME", help="When it happened (RFC 3339).  [now]")
+    @option("--key", help="Writes with the same key and source count once.")
+    @with_agent
+    @json_option
+    @wraps(command)
+    def write(as_json: bool, **arguments: Any) -> None:
+        id = command(**arguments)
+        print_json({"ids": [id]}) if as_json else click.echo(id)
+
+    return write
+
+
+def _login() -> str:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise click.UsageError("say who acts, with --as NAME") from None
+
+
+def literal(text: str) -> Any:
+    """The JSON value that `text` spells, or else the text. 1.10 and 007 stay text."""
+    import msgspec
+
+    try:
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return text
+    return text if type(value) in (int, float) and str(value) != text else value
+
+
+def number(text: str) -> float:
+    with suppress(ValueError):
+        return int(text)
+    try:
+        return float(text)
+    except ValueError:
+        raise click.UsageError(f"{text!r} is not a number") from None
+
+
+def assignments(words: tuple[str, ...]) -> dict[str, str]:
+    """Arguments of the form NAME=VALUE."""
+    pairs: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals or name in pairs:
+            raise click.UsageError(
+                f"{word!r} {'repeats a name' if equals else 'is not NAME=VALUE'}"
+            )
+        pairs[name] = value
+    return pairs

@@ -46,7 +46,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: s
     from rich.cells import cell_len
 
     rows = list(rows)
-    lines = [list(headers), *([cell(value) for value in row] for row in rows)]
+    lines = [list(map(safe, headers)), *([cell(value) for value in row] for row in rows)]
     for index in range(len(headers)):
         width = max(cell_len(line[index]) for line in lines)
         is_numeric = any(type(row[index]) in (int, float) for row in rows)
@@ -55,3 +55,15 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: s
             line[index] = padding + line[index] if is_numeric else line[index] + padding
     head, *body = (indent + "  ".join(line).rstrip() for line in lines)
     click.echo("\n".join([click.style(head, dim=True), *body]))
+
+
+def print_fields(*pairs: tuple[str, Any]) -> None:
+    """Labelled values, one a line."""
+    width = max(len(label) for label, _ in pairs)
+    for label, value in pairs:
+        click.echo(f"{click.style(label.ljust(width), dim=True)}  {cell(value)}")
+
+
+def plain(value: Any) -> str:
+    """A JSON value as a person would write it: text goes without quotes."""
+    return value if isinstance(value, str) else "-" if value is None else spell(value)

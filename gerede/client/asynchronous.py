@@ -1,0 +1,23 @@
+"""`AsyncClient`: all of the client's methods, for asyncio."""
+
+from ssl import SSLContext
+from typing import Self
+
+from gerede.client.cluster import Cluster
+from gerede.client.feeds import Feeds
+from gerede.client.transport import Transport
+
+
+class AsyncClient(Feeds, Cluster):
+    """A client of one or more nodes. Tasks may share it; close it with `async with`."""
+
+    def _transport(self, tls: SSLContext | None) -> Transport:
+        from gerede.client.aio import AsyncTransport
+
+        return AsyncTransport(tls)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,198 @@
+"""The questions. Each takes `as_of`, to be answered from the records written up to then."""
+
+from collections.abc import AsyncGenerator
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from gerede.client import answers
+from gerede.client.core import Core, Time
+from gerede.client.session import decode
+
+T = TypeVar("T")
+Items = AsyncGenerator[T, None]
+Order = Literal["oldest", "newest"]
+
+
+class Reads(Core):
+    async def claim(
+        self, claim: str, *, explain: bool = False, as_of: Time = None
+    ) -> answers.Claim:
+        """What the sources make of a claim. With `explain`, each one's account too."""
+        return await self._one(answers.Claim, "claims", claim, explain=explain or None, as_of=as_of)
+
+    def claims(
+        self,
+        *,
+        prefix: str | None = None,
+        source: str | None = None,
+        min_conflict: float | None = None,
+        resolved: bool | None = None,
+        order: Literal["name", "conflict"] = "name",
+        limit: int | None = None,
+        as_of: Time = None,
+    ) -> Items[answers.Claim]:
+        """The claims that pass the filters."""
+        return self._all(
+            answers.Claim,
+            "claims",
+            prefix=prefix or None,
+            source=source,
+            min_conflict=min_conflict,
+            resolved=resolved,
+            order=order,
+            limit=limit,
+            as_of=as_of,
+        )
+
+    async def trust(self, agent: str, *, as_of: Time = None) -> answers.Trust:
+        """An agent's weight, and all that goes into it."""
+        return await self._one(answers.Trust, "trust", agent, as_of=as_of)
+
+    def ranking(
+        self, *, alarm: str | None = None, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Trust]:
+        """The agents, heaviest first."""
+        return self._all(answers.Trust, "trust", alarm=alarm, limit=limit, as_of=as_of)
+
+    def derivations(
+        self, agent: str, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Derivation]:
+        """An agent's rated periods, newest first."""
+        names = "trust", agent, "derivations"
+        return self._all(answers.Derivation, *names, limit=limit, as_of=as_of)
+
+    def coherence(
+        self, agent: str, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.CoherenceStep]:
+        """An agent's coherence after each entry of its journal, newest first."""
+        names = "trust", agent, "coherence"
+        return self._all(answers.CoherenceStep, *names, limit=limit, as_of=as_of)
+
+    async def case_type(self, type: str, *, as_of: Time = None) -> answers.CaseType:
+        """The latest definition of a case type."""
+        return await self._one(answers.CaseType, "case-types", type, as_of=as_of)
+
+    def case_types(self, *, as_of: Time = None) -> Items[answers.CaseType]:
+        """The case types, by name."""
+        return self._all(answers.CaseType, "case-types", as_of=as_of)
+
+    async def case(self, type: str, case: str, *, as_of: Time = None) -> answers.Case:
+        """The snapshot of a case."""
+        return await self._one(answers.Case, "cases", type, case, as_of=as_of)
+
+    def cases(
+        self,
+        type: str,
+        *,
+        closed: bool | None = None,
+        contested: bool | None = None,
+        limit: int | None = None,
+        as_of: Time = None,
+    ) -> Items[answers.Case]:
+        """The snapshots of a type's cases, by name."""
+        return self._all(
+            answers.Case,
+            "cases",
+            type,
+            closed=closed,
+            contested=contested,
+            limit=limit,
+            as_of=as_of,
+        )
+
+    def rows(
+        self,
+        type: str,
+        case: str,
+        *,
+        order: Order = "oldest",
+        limit: int | None = None,
+        as_of: Time = None,
+    ) -> Items[answers.Row]:
+        """Every row of a case."""
+        return self._all(
+            answers.Row, "cases", type, case, "rows", order=order, limit=limit, as_of=as_of
+        )
+
+    async def knows(
+        self,
+        agent: str,
+        fact: str,
+        *,
+        announcer: str | None = None,
+        wait: float | None = None,
+        as_of: Time = None,
+    ) -> answers.Knows:
+        """Whether an agent knows a fact, or comes to within `wait` seconds."""
+        query = {"from": announcer, "wait": wait, "as_of": as_of}
+        return await self._one(answers.Knows, "agents", agent, "knows", fact, **query)
+
+    async def fact(
+        self, fact: str, *, explain: bool = False, wait: float | None = None, as_of: Time = None
+    ) -> answers.Fact:
+        """Who knows a fact, and with `explain` how or why not. `wait` is for its announcement."""
+        return await self._one(
+            answers.Fact, "facts", fact, explain=explain or None, wait=wait, as_of=as_of
+        )
+
+    def facts(
+        self, *, prefix: str | None = None, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Fact]:
+        """The facts, by name."""
+        return self._all(answers.Fact, "facts", prefix=prefix or None, limit=limit, as_of=as_of)
+
+    def lineage(
+        self, agent: str, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Known]:
+        """The facts that an agent knows."""
+        return self._all(answers.Known, "agents", agent, "lineage", limit=limit, as_of=as_of)
+
+    def search(
+        self, words: str, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Hit]:
+        """The claims, cases and facts with a record that holds all the words."""
+        return self._all(answers.Hit, "search", q=words, limit=limit, as_of=as_of)
+
+    async def record(self, id: str) -> dict[str, Any]:
+        """One record, as stored."""
+        return await self._one(dict, "records", id)
+
+    def records(
+        self,
+        *,
+        kind: str | None = None,
+        source: str | None = None,
+        claim: str | None = None,
+        order: Order = "oldest",
+        live: bool = False,
+        limit: int | None = None,
+        as_of: Time = None,
+    ) -> Items[dict[str, Any]]:
+        """Records as stored, by id. With `live`, without retries and what has been retracted."""
+        return self.items(
+            "records",
+            kind=kind,
+            source=source,
+            claim=claim,
+            order=order,
+            live=live,
+            limit=limit,
+            as_of=as_of,
+        )
+
+    async def policy(self, *, as_of: Time = None) -> dict[str, float]:
+        """The constants of the model that are in force."""
+        return await self._one(dict, "policy", as_of=as_of)
+
+    async def whoami(self) -> answers.Identity:
+        """The name and role that the token gives."""
+        return await self._one(answers.Identity, "whoami")
+
+    async def _one(self, type: type[T], /, *names: str, **query: Any) -> T:
+        answer: T = decode(await self.request("GET", *names, **query), type)
+        return answer
+
+    async def _all(self, type: type[T], /, *names: str, **query: Any) -> Items[T]:
+        async for item in self.items(*names, **query):
+            yield msgspec.convert(item, type)

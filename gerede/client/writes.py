@@ -1,0 +1,163 @@
+"""One method for each kind of record. Each returns the record's id."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from gerede.client.core import Core, Time
+
+
+class Common(TypedDict, total=False):
+    """What any record may have."""
+
+    source: str | None
+    at: Time
+    key: str | None
+    note: str | None
+
+
+class Writes(Core):
+    async def say(
+        self,
+        claim: str,
+        vote: bool | None = None,
+        *,
+        belief: float | None = None,
+        disbelief: float | None = None,
+        uncertainty: float | None = None,
+        evidence_for: float | None = None,
+        evidence_against: float | None = None,
+        base_rate: float | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Gives an opinion on a claim: a vote, belief masses, or counts of evidence."""
+        return await self._put(
+            "opinions",
+            common,
+            claim=claim,
+            vote=vote,
+            belief=belief,
+            disbelief=disbelief,
+            uncertainty=uncertainty,
+            evidence_for=evidence_for,
+            evidence_against=evidence_against,
+            base_rate=base_rate,
+        )
+
+    async def resolve(self, claim: str, truth: bool, **common: Unpack[Common]) -> str:
+        """Settles a claim, which scores every source that took a side."""
+        return await self._put("resolutions", common, claim=claim, truth=truth)
+
+    async def score(
+        self, agent: str, score: float, *, opponent: str | None = None, **common: Unpack[Common]
+    ) -> str:
+        """Records how an agent did, from 0 to 1, alone or against an opponent."""
+        return await self._put("outcomes", common, agent=agent, score=score, opponent=opponent)
+
+    async def profile(
+        self,
+        agent: str,
+        *,
+        prompt: str | None = None,
+        directives: int | None = None,
+        complexity: float | None = None,
+        start: Mapping[str, float] | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Says what is known of an agent before it acts. The prompt is counted, not stored."""
+        return await self._put(
+            "profiles",
+            common,
+            agent=agent,
+            prompt=prompt,
+            directives=directives,
+            complexity=complexity,
+            start=start,
+        )
+
+    async def journal(
+        self,
+        text: str,
+        *,
+        action: str | None = None,
+        entropy: float | None = None,
+        distance: float | None = None,
+        agent: str | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Adds a step to an agent's journal."""
+        measures = {"entropy": entropy, "distance": distance}
+        return await self._put("entries", common, text=text, action=action, agent=agent, **measures)
+
+    async def define(
+        self, type: str, slots: Mapping[str, str | Mapping[str, Any]], **common: Unpack[Common]
+    ) -> str:
+        """Defines a case type. A slot is given by its mode alone, or as the API takes it."""
+        whole = {name: {"mode": it} if isinstance(it, str) else it for name, it in slots.items()}
+        return await self._put("case-types", common, name=type, slots=whole)
+
+    async def set_slot(
+        self,
+        type: str,
+        case: str,
+        slot: str,
+        value: Any,
+        *,
+        belief: float | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Gives a slot a value. None clears a latest slot, or withdraws a stance in a fused one."""
+        row = _given(common, type=type, case=case, slot=slot, belief=belief)
+        return (await self.write("rows", {**row, "value": value}))[0]
+
+    async def resolve_slot(
+        self,
+        type: str,
+        case: str,
+        slot: str,
+        truth: Any,
+        *,
+        also: Sequence[Any] | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Settles a fused slot. The values in `also` count as right too."""
+        place = {"type": type, "case": case, "slot": slot}
+        return await self._put("resolutions", common, **place, truth=truth, also=also)
+
+    async def close_case(
+        self, type: str, case: str, closed: bool = True, **common: Unpack[Common]
+    ) -> str:
+        """Closes a case, or opens it again."""
+        return await self._put("closings", common, type=type, case=case, closed=closed)
+
+    async def announce(
+        self, fact: str, body: Any = None, *, group: str | None = None, **common: Unpack[Common]
+    ) -> str:
+        """Tells a fact to those who listen to a group."""
+        return await self._put("announcements", common, fact=fact, body=body, group=group)
+
+    async def absorb(self, fact: str, *, agent: str | None = None, **common: Unpack[Common]) -> str:
+        """Records that an agent has learnt a fact by itself."""
+        return await self._put("absorptions", common, fact=fact, agent=agent)
+
+    async def retract(self, id: str, **common: Unpack[Common]) -> str:
+        """Takes a record back: every answer is then as if it had not been written."""
+        return await self._put("retractions", common, target=id)
+
+    async def mute(self, agent: str, muted: bool = True, **common: Unpack[Common]) -> str:
+        """Gives an agent weight 0, or its weight back."""
+        return await self._put("mutes", common, agent=agent, muted=muted)
+
+    async def revoke(self, agent: str, **common: Unpack[Common]) -> str:
+        """Stops the tokens that have been issued to an agent."""
+        return await self._put("revocations", common, agent=agent)
+
+    async def set_policy(self, settings: Mapping[str, float], **common: Unpack[Common]) -> str:
+        """Sets constants of the model for the whole cluster."""
+        return await self._put("policies", common, **settings)
+
+    async def _put(self, path: str, common: Common, /, **fields: Any) -> str:
+        return (await self.write(path, _given(common, **fields)))[0]
+
+
+def _given(common: Common, /, **fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in {**common, **fields}.items() if value is not None}

@@ -1,0 +1,166 @@
+"""Commands for agents and the trust in them."""
+
+from typing import Any, TextIO
+
+import click
+
+from gerede import Client
+from gerede_node.cli.options import client_options, option, writes_record
+from gerede_node.cli.output import print_fields, print_json
+from gerede_node.cli.reading import Columns, Reader, fields, limit_option, reads
+
+_RANKING: Columns = {
+    **fields("agent", "weight"),
+    "rating": lambda it: round(it["rating"]["rating"]),
+    "deviation": lambda it: round(it["rating"]["deviation"]),
+    **fields("rating.outcomes"),
+    "coherence": lambda it: it["coherence"]["score"],
+    "alarms": lambda it: it["alarms"] + ["muted"] * it["muted"],
+}
+_HISTORIES: dict[str, Columns] = {
+    "derivations": fields(
+        "start", "outcomes", "score", "posterior.rating", "posterior.deviation", "spike"
+    ),
+    "coherence": {
+        **fields("id", "coherence.score", "repeated", "alarms", "action"),
+        "text": lambda it: it["text"][:60],
+    },
+}
+
+
+@click.command()
+@click.argument("agent")
+@click.argument("score", type=float)
+@option("--opponent", help="Whom it played against.")
+@writes_record
+def score(client: Client, agent: str, score: float, **details: Any) -> str:
+    """Record how an agent did, from 0 to 1.
+
+    \b
+    Examples:
+      gerede score scout 1 --as judge
+      gerede score scout 0.5 --opponent probe --as judge
+    """
+    return client.score(agent, score, **details)
+
+
+@click.command()
+@click.argument("text")
+@option("--action", help="A label for the kind of step.")
+@option("--entropy", type=float, help="The agent's own measure, 0 to 1.")
+@option("--distance", type=float, help="How far it has drifted from its task.")
+@writes_record
+def journal(client: Client, text: str, **details: Any) -> str:
+    """Add a step to an agent's journal.
+
+    \b
+    Examples:
+      gerede journal "Restarted the replica" --action restart --as fixer
+    """
+    return client.journal(text, **details)
+
+
+@click.command()
+@click.argument("agent")
+@option("--prompt", type=click.File(encoding="utf-8"), help="A file with its system prompt.")
+@option("--directives", type=int, help="Or the number of directives in that prompt.")
+@option("--complexity", type=float, help="Of its task, 0 to 1.")
+@option("--start", type=(float, float), metavar="RATING DEVIATION", help="Its first rating.")
+@writes_record
+def profile(
+    client: Client,
+    agent: str,
+    prompt: TextIO | None,
+    start: tuple[float, float] | None,
+    **details: Any,
+) -> str:
+    """Say what is known of an agent before it acts.
+
+    \b
+    Examples:
+      gerede profile scout --prompt scout.txt
+      gerede profile probe --start 1800 100
+    """
+    try:
+        text = prompt.read() if prompt else None
+    except UnicodeError:
+        raise click.BadParameter("the file is not UTF-8", param_hint="--prompt") from None
+    rating = {"rating": start[0], "deviation": start[1]} if start else None
+    return client.profile(agent, prompt=text, start=rating, **details)
+
+
+@click.command()
+@click.argument("agent", required=False)
+@option("--alarm", help="List only the agents with this alarm.")
+@option("--history", type=click.Choice(list(_HISTORIES)), help="List an agent's periods or steps.")
+@limit_option
+@reads
+def trust(
+    reader: Reader, agent: str | None, alarm: str | None, history: str | None, limit: int
+) -> None:
+    """Rank the agents by weight, or show one.
+
+    \b
+    Examples:
+      gerede trust
+      gerede trust --alarm looping
+      gerede trust scout --history derivations
+    """
+    if agent is None and history:
+        raise click.UsageError("--history goes with an AGENT")
+    if agent is None:
+        reader.list(_RANKING, "trust", alarm=alarm, limit=limit)
+    elif history:
+        reader.list(_HISTORIES[history], "trust", agent, history, limit=limit)
+    else:
+        reader.show(_describe, "trust", agent)
+
+
+def _describe(trust: Any) -> None:
+    coherence = trust["coherence"]
+    details = ("prior", "directives", "entries", "entropy", "richness")
+    print_fields(
+        *((name, column(trust)) for name, column in _RANKING.items()),
+        *((name, coherence[name]) for name in details),
+    )
+
+
+@click.command()
+@click.argument("agent")
+@option("--undo", is_flag=True, help="Give it its weight back.")
+@writes_record
+def mute(client: Client, agent: str, undo: bool, **common: Any) -> str:
+    """Give an agent weight 0. Its records stay.
+
+    \b
+    Examples:
+      gerede mute intern --note "makes things up"
+      gerede mute intern --undo
+    """
+    return client.mute(agent, not undo, **common)
+
+
+@click.command()
+@click.argument("agent")
+@writes_record
+def revoke(client: Client, agent: str, **common: Any) -> str:
+    """Stop the tokens issued to an agent so far.
+
+    \b
+    Examples:
+      gerede revoke intern
+    """
+    return client.revoke(agent, **common)
+
+
+@click.command()
+@client_options
+def whoami(client: Client, as_json: bool) -> None:
+    """Show the name and role that the token gives.
+
+    \b
+    Examples:
+      gerede whoami --token "$(gerede token scout)"
+    """
+    identity = client.get("whoami")
+    print_json(identity) if as_json else print_fields(*identity.items())

@@ -1,0 +1,193 @@
+"""Commands for case files."""
+
+from typing import Any
+
+import click
+
+from gerede import Client
+from gerede.client.answers import SlotType
+from gerede_node.cli.options import assignments, literal, number, option, writes_record
+from gerede_node.cli.output import plain, print_fields, print_table
+from gerede_node.cli.reading import Reader, fields, limit_option, reads
+
+# A value may be a negative number.
+_SIGNED = {"ignore_unknown_options": True}
+_ROWS = {
+    **fields("id", "source", "slot"),
+    "value": lambda it: plain(it["value"]),
+    **fields("belief"),
+    "state": lambda it: [state for state in ("late", "retracted") if it[state]],
+    **fields("note"),
+}
+_TYPES = {
+    **fields("name"),
+    "slots": lambda it: [f"{name}={slot['mode']}" for name, slot in it["slots"].items()],
+}
+
+
+@click.command()
+@click.argument("type")
+@click.argument("slots", nargs=-1, required=True, metavar="SLOT=MODE...")
+@writes_record
+def define(client: Client, type: str, slots: tuple[str, ...], **common: Any) -> str:
+    """Define a case type, or replace its definition.
+
+    A MODE is latest, many or fused, or the slot's definition in JSON.
+
+    \b
+    Examples:
+      gerede define incident status=latest tags=many cause=fused
+      gerede define quiz 'answer={"mode": "fused", "values": ["A", "B"], "sharpness": 3}'
+    """
+    modes = {name: literal(mode) for name, mode in assignments(slots).items()}
+    return client.define(type, modes, **common)
+
+
+@click.command("set", context_settings=_SIGNED)
+@click.argument("type")
+@click.argument("case")
+@click.argument("slot")
+@click.argument("value")
+@option("--belief", type=float, help="How sure the source is, in a fused slot.  [a vote]")
+@writes_record
+def set_(client: Client, type: str, case: str, slot: str, value: str, **details: Any) -> str:
+    """Give a slot of a case a value.
+
+    VALUE is JSON or text. `null` clears a latest slot, or withdraws a stance.
+
+    \b
+    Examples:
+      gerede set incident 4711 status open --as scout
+      gerede set incident 4711 cause "disk full" --belief 0.7 --as probe
+    """
+    definition = client.case_type(type).slots.get(slot)
+    return client.set_slot(type, case, slot, _value(value, definition), **details)
+
+
+@click.command(context_settings=_SIGNED)
+@click.argument("type")
+@click.argument("case")
+@click.argument("slot")
+@click.argument("truth")
+@option("--also", multiple=True, help="Another value that counts as right; repeatable.")
+@writes_record
+def settle(
+    client: Client, type: str, case: str, slot: str, truth: str, also: list[str], **common: Any
+) -> str:
+    """Resolve a fused slot, which scores those who took a side.
+
+    \b
+    Examples:
+      gerede settle incident 4711 cause "disk full" --also disk --as judge
+    """
+    definition = client.case_type(type).slots.get(slot)
+    value, *others = (_value(text, definition) for text in (truth, *also))
+    return client.resolve_slot(type, case, slot, value, also=others or None, **common)
+
+
+def _value(text: str, slot: SlotType | None) -> Any:
+    """The slot's definition decides between 42 and "42", where it can."""
+    if slot is None:
+        return literal(text)
+    if text in (slot.values or ()) or (slot.type == "string" and text != "null"):
+        return text
+    if slot.type == "number" and isinstance(literal(text), str):
+        return number(text)
+    return literal(text)
+
+
+@click.command()
+@click.argument("type")
+@click.argument("case")
+@writes_record
+def close(client: Client, type: str, case: str, **common: Any) -> str:
+    """Close a case to further rows.
+
+    \b
+    Examples:
+      gerede close incident 4711
+    """
+    return client.close_case(type, case, **common)
+
+
+@click.command()
+@click.argument("type")
+@click.argument("case")
+@writes_record
+def reopen(client: Client, type: str, case: str, **common: Any) -> str:
+    """Open a closed case again.
+
+    \b
+    Examples:
+      gerede reopen incident 4711
+    """
+    return client.close_case(type, case, False, **common)
+
+
+@click.command()
+@click.argument("type")
+@click.argument("case")
+@option("--rows", is_flag=True, help="List its rows, oldest first.")
+@limit_option
+@reads
+def case(reader: Reader, type: str, case: str, rows: bool, limit: int) -> None:
+    """Show the snapshot of a case.
+
+    \b
+    Examples:
+      gerede case incident 4711
+      gerede case incident 4711 --rows
+    """
+    if rows:
+        reader.list(_ROWS, "cases", type, case, "rows", limit=limit)
+    else:
+        reader.show(_describe, "cases", type, case)
+
+
+def _describe(case: Any) -> None:
+    print_fields(*((name, case[name]) for name in ("case", "closed", "rows", "late")))
+    click.echo()
+    rows = []
+    for name, slot in case["slots"].items():
+        slot = slot or {}
+        sides = slot.get("candidates", [])
+        chosen: Any = next((it for it in sides if it["value"] == slot["value"]), {})
+        sources = slot.get("source") or chosen.get("sources")
+        rows.append([name, _summary(slot), slot.get("belief"), sources])
+        rivals = (it for it in sides if it is not chosen)
+        rows += (["", plain(it["value"]), it["belief"], it["sources"]] for it in rivals)
+    print_table(["slot", "value", "belief", "sources"], rows)
+
+
+def _summary(slot: Any) -> str:
+    if not slot or "values" in slot:
+        return ", ".join(map(plain, slot["values"] if slot else [])) or "-"
+    if slot.get("truth") is not None:
+        return f"{plain(slot['value'])} (resolved)"
+    return plain(slot["value"]) + (" (contested)" if slot.get("contested") else "")
+
+
+@click.command()
+@click.argument("type", required=False)
+@option("--closed/--open", default=None, help="Only closed cases, or open ones.")
+@option(
+    "--contested/--uncontested", default=None, help="Only those with a contested slot, or none."
+)
+@limit_option
+@reads
+def cases(reader: Reader, type: str | None, limit: int, **query: Any) -> None:
+    """List the cases of a type, or the types.
+
+    \b
+    Examples:
+      gerede cases
+      gerede cases incident --open --contested
+    """
+    if type is None:
+        reader.list(_TYPES, "case-types", limit=limit)
+        return
+    columns = dict(fields("case", "closed"))
+    for name in reader.client.case_type(type, as_of=reader.as_of).slots:
+        heading = f"{name} (slot)" if name in columns else name
+        columns[heading] = lambda it, name=name: _summary(it["slots"].get(name))  # type: ignore[misc]
+    reader.list(columns, "cases", type, limit=limit, **query)

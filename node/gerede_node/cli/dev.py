@@ -1,0 +1,91 @@
+"""`gerede dev`: a cluster to play with."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gerede.errors import SetupError
+from gerede_node.cli.options import option
+from gerede_node.cli.output import print_table
+
+if TYPE_CHECKING:
+    from gerede_node.local import LocalCluster
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def local_cluster(size: int, data: Path | None, port: int | None) -> Iterator["LocalCluster"]:
+    """Nodes that have found each other. Any signal to stop raises KeyboardInterrupt, once."""
+    import tempfile
+
+    from gerede import Client
+    from gerede_node.local import LocalCluster, until
+
+    def interrupt(*_: object) -> None:
+        # A second Ctrl-C must not cut the stopping of the nodes short.
+        for number in _STOPS:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for number in _STOPS:
+            stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        try:
+            data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gerede-")))
+            data.mkdir(parents=True, exist_ok=True)
+            cluster = stack.enter_context(LocalCluster(data, size, port))
+        except OSError as error:
+            raise SetupError(f"cannot start the cluster: {error}") from None
+        for node in cluster.nodes:
+            with Client(node.url, token="") as client:
+
+                def has_found_all(client: Client = client) -> bool:
+                    return sum(it.state == "alive" for it in client.status().peers) >= size - 1
+
+                until(has_found_all, "the nodes to find each other")
+        yield cluster
+
+
+@click.command()
+@option("--nodes", type=click.IntRange(1, 32), default=3, help="How many.")
+@option("--data", type=click.Path(file_okay=False, path_type=Path), help="Keep their data here.")
+@option("--port", type=click.IntRange(1, 65400), default=7610, help="The first API port.")
+@option("--sample", is_flag=True, help="Have made-up agents work on it.")
+def dev(nodes: int, data: Path | None, port: int, sample: bool) -> None:
+    """Run a local cluster of real processes, until Ctrl-C.
+
+    Its nodes allow faults, and gossip 100 ports above their APIs. Without --data, nothing is kept.
+
+    \b
+    Examples:
+      gerede dev --sample
+      gerede dev --nodes 5 --data ./cluster
+    """
+    with suppress(KeyboardInterrupt), local_cluster(nodes, data, port) as cluster:
+        if sample:
+            from gerede_node.console.sample import run
+
+            urls = [node.url for node in cluster.nodes]
+            threading.Thread(target=run, args=[urls], daemon=True).start()
+        rows = [[it.name, it.url, it.process and it.process.pid, it.log] for it in cluster.nodes]
+        print_table(["node", "api", "pid", "log"], rows)
+        click.echo(f"\nThe console is at http://localhost:{port}. Ctrl-C stops the cluster.")
+        _outlive(cluster)
+        raise SetupError("every node has stopped")
+
+
+def _outlive(cluster: "LocalCluster") -> None:
+    """Killing a node is a fair experiment, so the others carry on."""
+    running = list(cluster.nodes)
+    while running:
+        time.sleep(0.2)
+        for node in [it for it in running if not it.is_running]:
+            running.remove(node)
+            click.echo(f"{node.name} has stopped; see {node.log}", err=True)

@@ -1,0 +1,1 @@
+"""The MCP server: Gerede as tools for one LLM agent."""
