@@ -8,7 +8,7 @@ from time import perf_counter
 import structlog
 from aiohttp import web
 
-from gerede.errors import Forbidden, Invalid, RequestError, SetupError
+from gerede.errors import Forbidden, Invalid, Overloaded, RequestError, SetupError
 from gerede_node.api import relay
 from gerede_node.api.calls import Call, Reply, Route
 from gerede_node.api.gate import STRANGER, Gate
@@ -23,6 +23,7 @@ from gerede_node.tokens import Role
 # A connection is closed if it takes this long to send a request's headers, or to take a reply.
 IDLE_S = 75.0
 STALL_S = 30.0
+MAX_IN_TURN = 2048
 _SHUTDOWN_S = 2.0
 
 log = structlog.get_logger()
@@ -31,6 +32,8 @@ log = structlog.get_logger()
 class Server:
     def __init__(self, node: Node) -> None:
         self._node = node
+        self._loop = asyncio.get_running_loop()
+        self._in_turn = 0
         self._gate = Gate(node.config, node.store)
         self._quotas = Quotas()
         self._replies = Replies()
@@ -112,6 +115,8 @@ class Server:
     ) -> Reply | web.StreamResponse:
         node = self._node
         caller = STRANGER if route.role is Role.ANYONE else self._gate.admit(request.headers)
+        if route.role is not Role.ANYONE:
+            self._count_in_turn()
         if caller.role < route.role:
             raise Forbidden(f"this takes the role {route.role.name.lower()}")
         other = request.headers.get(relay.HEADER)
@@ -130,6 +135,14 @@ class Server:
         if not query and type(reply) is Reply and reply.subject and head == node.store.index.head:
             self._replies.put(request.raw_path, route, reply, reply.subject)
         return reply
+
+    def _count_in_turn(self) -> None:
+        """Requests that are ready together wait for each other, so only so many are served."""
+        if not self._in_turn:
+            self._loop.call_soon(setattr, self, "_in_turn", 0)
+        self._in_turn += 1
+        if self._in_turn > MAX_IN_TURN:
+            raise Overloaded("too many requests have come at once; try again shortly")
 
     def _refuse(self, request: web.BaseRequest, error: RequestError) -> Reply:
         if request.writer.output_size and request.transport:
