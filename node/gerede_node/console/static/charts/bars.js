@@ -1,4 +1,4 @@
-// Bars. Belief fills from the left, disbelief from the right, and uncertainty is what is left.
+// Bars. As in the triangle, disbelief is on the left and belief on the right.
 
 import { h } from "../core/dom.js";
 import { fraction } from "../core/format.js";
@@ -12,8 +12,8 @@ export const massBar = (opinion) =>
   h(
     "span.bar",
     { role: "img", "aria-label": spoken(opinion), title: spoken(opinion) },
-    fill("belief", opinion.belief),
     fill("disbelief", opinion.disbelief),
+    fill("belief", opinion.belief),
   );
 
 /** A fraction as a number beside a bar. */
@@ -23,4 +23,4 @@ export const gauge = (share, tone = "ink") =>
 export const legend = (...entries) =>
   h("p.legend", entries.map(([mark, text]) => h("span", h("i", { class: mark }), text)));
 
-export const massLegend = () => legend(...["belief", "uncertainty", "disbelief"].map((it) => [it, it]));
+export const massLegend = () => legend(...["disbelief", "uncertainty", "belief"].map((it) => [it, it]));

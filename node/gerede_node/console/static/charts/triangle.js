@@ -37,11 +37,9 @@ function frame(label, small, ...marks) {
     { class: small && "small", viewBox: "0 0 440 412", role: "img", "aria-label": label },
     h("path.ground", { d: `M${point(0, 0)}L${point(1, 0)}L${point(0, 1)}Z` }),
     grid,
-    !small && [
-      corner("uncertainty", LEFT + SIDE / 2, TOP - 14, "middle"),
-      corner("disbelief", LEFT, BASE + 24, "start"),
-      corner("belief", LEFT + SIDE, BASE + 24, "end"),
-    ],
+    !small && corner("uncertainty", LEFT + SIDE / 2, TOP - 14, "middle"),
+    corner("disbelief", LEFT, BASE + (small ? 36 : 24), "start"),
+    corner("belief", LEFT + SIDE, BASE + (small ? 36 : 24), "end"),
     marks,
   );
 }
@@ -53,7 +51,7 @@ const dot = (kind, opinion, r, title, key) =>
     h("title", `${title}: ${spoken(opinion)}`),
   );
 
-/** Names beside their points, towards the middle, leaving out any that would overlap another. */
+/** Names beside their points, outwards if there is room, leaving out any that would overlap another. */
 function labels(entries) {
   const taken = [];
   return entries.slice(0, MAX_LABELS).map(([name, opinion]) => {
@@ -84,7 +82,7 @@ export function claimTriangle({ accounts, trusted }, small = false) {
     h(
       "g",
       { key: source },
-      !small && line("pull", place(opinion), place(discounted)),
+      !small && line(`pull ${lean(opinion)}`, place(opinion), place(discounted)),
       !small && dot("stated", opinion, 4, `${source}, as stated`),
       dot("solid", discounted, 5 * size, `${source}, discounted`),
     );
@@ -103,5 +101,6 @@ export const claimsTriangle = (claims) =>
   frame(
     "Opinion triangle of the claims listed",
     false,
-    claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim)),
+    h("g", claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim))),
+    h("g", labels(claims.map((it) => [it.claim, it.trusted]))),
   );

@@ -100,7 +100,7 @@ export function casePage({ as_of, cursor }, type, title) {
     rows.data?.items.length > 0 && slider(rows.data.items, as_of_ms),
     h(
       "div.columns.narrow-first",
-      section("Snapshot", snapshot.behind && "Reading…", loaded(snapshot, slots(defined))),
+      section("Snapshot", snapshot.behind && snapshot.data && h("span", { "aria-busy": "true" }, "Reading…"), loaded(snapshot, slots(defined))),
       section("Rows", "Newest first", loaded(rows, (it) => history(it, as_of_ms))),
     ),
   ];

@@ -9,7 +9,7 @@ import { button, heading, loaded, section, table } from "../parts/blocks.js";
 import { notify } from "../parts/dialog.js";
 import { may } from "../parts/session.js";
 import { talk } from "../parts/talk.js";
-import { name, nothing, separated, tag } from "../parts/text.js";
+import { name, nothing, listed, separated, tag } from "../parts/text.js";
 import { witnesses } from "./witnesses.js";
 
 const OVERHEARD = 7;
@@ -21,12 +21,12 @@ const digests = (nodes) => new Set(nodes.map((node) => node.status.digest)).size
 function summary({ nodes, running, sides }) {
   const agree = digests(running) === 1;
   if (sides.length > 1) {
-    const groups = sides.map((side) => separated(side.map(name)));
+    const groups = sides.map((side) => listed(side.map(name)));
     return [
       `Split ${sides.length === 2 ? "in two" : `${sides.length} ways`}, and still taking writes`,
       [
         groups.map((group, index) => [index > 0 && (index > 1 ? " or " : " cannot hear "), group]),
-        agree ? ". Nothing has been written since." : ". Each side knows things that the rest do not.",
+        agree ? ". So far they hold the same records." : ". Until they meet, their answers may differ.",
       ],
     ];
   }

@@ -84,7 +84,7 @@ export function factPage({ cursor }, fact) {
       it.body !== null && h("blockquote", value(it.body, 4000)),
       h(
         "div.columns.wide-first",
-        section("Who knows", "In the order in which they came to", knowers(it.accounts, cursor)),
+        section("Who knows", "Earliest first", knowers(it.accounts, cursor)),
         section("Still waiting", plural(it.awaiting.length, "listener"), waiting(it)),
       ),
     ];

@@ -12,7 +12,7 @@ import { slotValue } from "../parts/slots.js";
 import { link, name, nothing, tag, verdict } from "../parts/text.js";
 
 const TITLE = "As each node sees it";
-const MAX_SOURCES = 5;
+const MAX_SOURCES = 6;
 const MAX_OFFERED = 50;
 
 // By name: every subject that has been on offer. Neither the menu nor its default may shift under
@@ -48,6 +48,7 @@ function picker(chosen) {
 function claimSeen(answer) {
   const heaviest = answer.accounts.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SOURCES);
   const voice = (it) => h("li", { key: it.source }, name(it.source), massBar(it.discounted));
+  heaviest.sort((a, b) => a.source.localeCompare(b.source));
   const more = answer.sources - heaviest.length;
   return [
     claimTriangle(answer, true),

@@ -21,7 +21,7 @@ function masses({ side = "true", sure = "0.9" }) {
 export function stateOpinion(claim) {
   const sure = { name: "sure", type: "range", min: 0, max: 1, step: 0.05, value: 0.9 };
   const fields = (values) => [
-    field("Claim", { name: "claim", value: claim, required: true, readonly: Boolean(claim) }),
+    !claim && field("Claim", { name: "claim", required: true }),
     h(
       "fieldset",
       h("legend", "I hold it to be"),
@@ -36,10 +36,10 @@ export function stateOpinion(claim) {
     about: "It replaces this source's earlier opinion, and counts by the source's weight.",
     fields,
     path: "opinions",
-    record: (values) => ({ claim: values.claim, ...masses(values) }),
+    record: (values) => ({ claim: claim ?? values.claim, ...masses(values) }),
     verb: "State it",
     done: "Opinion stated.",
-    then: (values) => (location.hash = href(["claims", values.claim])),
+    then: (values) => claim || (location.hash = href(["claims", values.claim])),
   };
   return may("agent") && opener(form.title, form, { class: "primary" });
 }

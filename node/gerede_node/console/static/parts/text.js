@@ -17,6 +17,9 @@ export const value = (given, length = 160) =>
 
 export const separated = (items) => items.map((item, index) => [index > 0 && ", ", item]);
 
+export const listed = (items) =>
+  items.length > 1 ? [separated(items.slice(0, -1)), " and ", items.at(-1)] : items;
+
 export function agents(names) {
   const more = names.length - MAX_NAMES;
   return [separated(names.slice(0, MAX_NAMES).map(agent)), more > 0 && ` and ${more} more`];

@@ -1,0 +1,32 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.console.tabs import PATIENCE_MS, Tab
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+# Playwright holds the thread's event loop, so it must be gone before other modules need one.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens the console of a node. Any error in the browser's console fails the test."""
+    tabs = []
+
+    def open_tab(api, *names, expected=(), **options):
+        tabs.append(tab := Tab(browser.new_page(**options), api.node.url, expected))
+        tab.go(*names)
+        return tab
+
+    yield open_tab
+    for tab in tabs:
+        tab.page.close()
+    assert [error for tab in tabs for error in tab.errors] == []

@@ -1,0 +1,65 @@
+"""Users' text stays text."""
+
+import pytest
+from playwright.sync_api import expect
+
+from gerede_node.api.console import ROUTES
+
+NAMES = [
+    "<img src=x onerror=alert(1)></td><script>alert(2)</script>",
+    "\"'`${1}` a/b\\c?d=e&f#g %2F+",
+    "🦜👩‍🔬 שלום مرحبا \u202eevil",
+    "__proto__",
+    "W" * 200,
+]
+
+
+@pytest.mark.parametrize("name", NAMES, ids=["markup", "punctuation", "bidi", "proto", "long"])
+def test_a_name_shows_as_itself_and_links_to_itself(shared_api, open_tab, name):
+    said, case = {"source": name, "note": name}, {"type": name, "case": name}
+    shared_api.write(
+        "records",
+        [
+            {"kind": "case_type", **said, "name": name, "slots": {name: {"mode": "fused"}}},
+            {"kind": "entry", **said, "text": name, "action": name},
+            {"kind": "announcement", **said, "fact": name, "body": name},
+            {"kind": "row", **said, **case, "slot": name, "value": name},
+            {"kind": "opinion", **said, "claim": name, "vote": True},
+        ],
+    )
+    tab = open_tab(shared_api, viewport={"width": 360, "height": 800})
+
+    def check():
+        tab.settle()
+        assert name in tab.main.locator("bdi").all_text_contents()
+        assert not tab.main.locator("img, script, .problem").count()
+        assert not tab.overflows()
+
+    check()
+    for listing in (["agents"], ["claims"], ["facts"], ["cases", name]):
+        tab.go(*listing)
+        check()
+        tab.column(1).get_by_role("link", name=name, exact=True).first.click()
+        expect(tab.title).to_have_text(name)
+        check()
+    expect(tab.page.locator(".slot .value")).to_have_text(name)
+    tab.go("search", q=name)
+    check()
+    expect(tab.section("Claims, cases").get_by_role("link")).to_have_text([name] * 3)
+
+
+def test_every_file_is_served_under_the_policy_and_revalidated(shared_api):
+    for route in ROUTES:
+        response = shared_api.request("GET", route.path)
+        policy = response.headers["Content-Security-Policy"]
+        assert response.status == 200
+        assert policy.startswith("default-src 'none'") and "unsafe" not in policy
+        assert response.headers["X-Content-Type-Options"] == "nosniff"
+        known = {"If-None-Match": response.headers["ETag"]}
+        assert shared_api.request("GET", route.path, headers=known).status == 304
+
+
+def test_the_browser_enforces_the_policy(shared_api, open_tab):
+    tab = open_tab(shared_api, expected=["TrustedHTML"])
+    markup = "try { document.body.innerHTML = '<b>x</b>' } catch (error) { error.name }"
+    assert tab.page.evaluate(markup) == "TypeError"
