@@ -1,9 +1,15 @@
-"""Glicko-2, after Glickman's "Example of the Glicko-2 system", with two guards for high volumes.
+"""Glicko-2, after Glickman's "Example of the Glicko-2 system", with guards for high volumes.
 
 The textbook update is one Newton step towards the mode of the period's posterior. That suits a
 dozen games a period. With hundreds, the step overshoots, the next one overshoots further, and the
 arithmetic ends in a division by zero. So volatility is capped, and a step that lands far from
-the mode is pulled back to it. Ordinary periods stay exactly textbook.
+the mode is pulled back to it.
+
+The textbook also takes games as independent, but those against one opponent all share the error in
+its rating. Two agents that meet hundreds of times a period would each jump to the other's old
+rating, and swap places ever further apart. So such games count as fewer than they are.
+
+Ordinary periods stay exactly textbook.
 """
 
 from collections.abc import Sequence
@@ -24,6 +30,7 @@ SPIKE_MEMORY = 3
 _MAX_PHI = MAX_DEVIATION / SCALE
 _MAX_EXPONENT = 20.0
 _MODE_LEASH = 25.0 / SCALE
+_ORDINARY_GAMES = 15
 _TOLERANCE = 1e-6
 # Illinois iteration needs about 5 steps and rarely 20; bisection needs 50 at most.
 _MAX_STEPS = 100
@@ -158,6 +165,15 @@ def _sums(mu: float, games: Sequence[Games]) -> tuple[float, float]:
     for opponent, played, score in games:
         g = 1.0 / sqrt(1.0 + 3.0 * opponent.phi * opponent.phi / (pi * pi))
         expected = sigmoid(max(-_MAX_EXPONENT, min(_MAX_EXPONENT, g * (mu - opponent.mu))))
-        information += to_quire(played * g * g * expected * (1.0 - expected))
-        residual += to_quire(g * (score - played * expected))
+        share = 1.0 if played <= _ORDINARY_GAMES else _independent_share(opponent, played)
+        information += to_quire(share * played * g * g * expected * (1.0 - expected))
+        residual += to_quire(share * g * (score - played * expected))
     return from_quire(information), from_quire(residual)
+
+
+def _independent_share(opponent: Rating, played: int) -> float:
+    """Exactly 1 against the reference, whose rating has no error."""
+    extra = played - _ORDINARY_GAMES
+    # An even game carries 1/4 of information, and no number of them more than 1/doubt.
+    doubt = opponent.phi * opponent.phi + opponent.sigma * opponent.sigma
+    return (_ORDINARY_GAMES + extra / (1.0 + extra * doubt / 4.0)) / played
