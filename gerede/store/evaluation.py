@@ -37,7 +37,7 @@ def evaluate(views: Views, type: str) -> Work[Evaluation]:
     return Evaluation(type, {name: board.answer() for name, board in boards.items()})
 
 
-def _resolved_cases(views: Views, type: str) -> Work[set[str]]:
+def _resolved_cases(views: Views, type: str) -> Work[list[str]]:
     cases: set[str] = set()
 
     def collect(records: list[Record]) -> None:
@@ -46,7 +46,7 @@ def _resolved_cases(views: Views, type: str) -> Work[set[str]]:
                 cases.add(record.case)
 
     yield from views.index.scan(KIND_TERMS[Resolution], views.lens, collect)
-    return cases
+    return sorted(cases)
 
 
 def _trials(views: Views, type: str, case: str) -> Work[list[Trial]]:

@@ -1,6 +1,7 @@
 """Profiles, journals and mutes, and the weight that joins them to a rating."""
 
 import math
+import re
 import zlib
 
 import pytest
@@ -8,6 +9,8 @@ from pytest import approx
 
 from tests.model.test_coherence import WORK
 from tests.support.records import masses, outcomes, start, vote, written_at
+
+MAY_BE_NULL = {b"entropy", b"richness", b"truth", b"next"}
 
 
 def profile(api, agent, **fields):
@@ -158,3 +161,23 @@ def test_every_constant_of_a_weight_follows_the_policy(api):
     journal(api, "a", WORK[4:5], action="read")
     entropy = journal(api, "a", WORK[5:6], action="write")["coherence"]["entropy"]
     assert entropy == approx(-(math.log2(1 / 3) + 2 * math.log2(2 / 3)) / 3)
+
+
+def test_every_answer_is_finite_at_the_ends_of_the_ranges(api):
+    api.write("profiles", [start("best", 3000, 1, volatility=0.5), start("worst", 0, 350)])
+    for at in ("0001-01-01T00:00:00Z", "2025-01-01T00:00:00Z"):
+        api.write("outcomes", outcomes("worst", 1000, opponent="best", at=at))
+    rates = dict.fromkeys(("volatile_rate", "collapse_rate", "richness_rate", "distance_rate"), 100)
+    for policy in (
+        {"vote_belief": 1, "max_weight": 1, "tau": 2, "period_seconds": 1, "window": 100},
+        {"vote_belief": 1e-300, "tau": 0.1, "period_seconds": 10**10, "window": 2, **rates},
+        {"max_weight": 1e-300, "decay": 1e-300, "richness_floor": 1, "optimal_entropy": 1},
+    ):
+        api.write("policies", {"source": "admin", **policy})
+        api.write("opinions", [vote("best", "c"), vote("worst", "c", False)])
+        journal(api, "best", ["", "", "x"], distance=1e6)
+        for question in ("trust", "trust/best/derivations", "claims/c"):
+            # JSON has no infinity or NaN: either would be written as null.
+            answer = api.bytes(*question.split("/"))
+            assert set(re.findall(rb'"(\w+)":null', answer)) <= MAY_BE_NULL
+        assert all(0 <= it["weight"] <= 1 for it in api.items("trust"))
