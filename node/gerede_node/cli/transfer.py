@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -67,6 +66,7 @@ def _encoding(name: str) -> str:
 @option("--dry-run", is_flag=True, help="Check every row, and write nothing.")
 @option("--batch", "name", metavar="NAME", help="Know rows by this name and their number.")
 @option("--date-format", metavar="FORMAT", help="How dates are spelt, such as %d/%m/%Y.")
+@option("--decimal-mark", type=click.Choice(".,"), help="The other then marks thousands.")
 @option("--timezone", type=_zone, metavar="ZONE", default="UTC", help="Of times that name none.")
 @option("--encoding", type=_encoding, metavar="NAME", default="utf-8", help="Of the file's text.")
 @client_options
@@ -80,6 +80,7 @@ def import_(
     dry_run: bool,
     name: str | None,
     date_format: str | None,
+    decimal_mark: str | None,
     timezone: tzinfo,
     encoding: str,
 ) -> None:
@@ -97,21 +98,23 @@ def import_(
     """
     from gerede_node.tables import rows
     from gerede_node.tables.batch import Batch
-    from gerede_node.tables.cells import Calendar
+    from gerede_node.tables.habits import Habits
     from gerede_node.tables.mapping import Mapper
 
     if both := columns.keys() & constants.keys():
         raise click.UsageError(f"{min(both)!r} is in both --map and --set")
     notices: list[str] = []
-    calendar = Calendar(timezone, date_format)
-    mapper = Mapper(client, kind, columns, constants, calendar, notices.append)
-    size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+    habits = Habits(timezone, date_format, decimal_mark)
+    mapper = Mapper(client, kind, columns, constants, habits, notices.append)
+    size = _size(file)
     text = io.TextIOWrapper(file, encoding, newline="")
     try:
         with tempfile.TemporaryFile() as spool:
             batch = Batch(client, kind, spool, name)
             with _bar("Checking", size) as bar:
-                for row in rows.read(text, str(file.name), mapper.wanted, notices.append):
+                for row in rows.read(
+                    text, getattr(file, "name", ""), mapper.wanted, habits, notices.append
+                ):
                     batch.add(row.line, mapper.record(row))
                     if size and batch.size % 4096 == 0:
                         bar.update(file.tell() - bar.pos)
@@ -136,11 +139,21 @@ def _conclude(batch: "Batch", kind: str, dry_run: bool, as_json: bool) -> None:
     if batch.scores_nobody():
         click.echo(f"Warning: {_NOBODY_SCORED}.", err=True)
     if as_json:
-        print_json({"records": batch.size, "dry_run": dry_run})
+        print_json({"records": batch.size, "repeated": batch.repeated, "dry_run": dry_run})
     elif dry_run:
         click.echo(f"Checked {kind}: {batch.size:,}. Nothing was written.")
     else:
-        click.echo(f"Imported {kind}: {batch.size:,}.")
+        again = f", of which {batch.repeated:,} were there already" if batch.repeated else ""
+        click.echo(f"Imported {kind}: {batch.size:,}{again}.")
+
+
+def _size(file: BinaryIO) -> int:
+    """0 for a pipe."""
+    if not file.seekable():
+        return 0
+    start, size = file.tell(), file.seek(0, io.SEEK_END)
+    file.seek(start)
+    return size
 
 
 def _bar(label: str, length: int) -> "ProgressBar[int]":

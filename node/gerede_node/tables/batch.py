@@ -6,19 +6,22 @@ at a time, so a later row gets a later id.
 """
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from hashlib import blake2b
 from typing import IO, Any
 
+import apsw
 import msgspec
 from msgspec import Raw
 
 from gerede import Client
-from gerede.errors import Conflict, GeredeError, RequestError
+from gerede.errors import Conflict, GeredeError, NotFound, RequestError
 from gerede.records.blocks import encode
-from gerede.records.ids import NEVER
-from gerede.records.kinds import Record, Resolution, Row
+from gerede.records.ids import MAX_LEAD_MS, NEVER
+from gerede.records.kinds import Record, Resolution, Retraction, Row
 from gerede.records.requests import MAX_RECORD_BYTES
+from gerede.store.standing import key_of
 from gerede_node.tables.mapping import refused
 from gerede_node.tables.rows import BadFile
 
@@ -34,6 +37,8 @@ class Batch:
         self._client, self._path, self._spool, self._name = client, path, spool, name
         self._hash = blake2b(digest_size=10)
         self.size = 0
+        # How many of them an earlier run had written.
+        self.repeated = 0
         self._closed: dict[str, set[str]] = {}
         # The spooled form of the last row that is for a closed case.
         self._too_late: bytes | None = None
@@ -41,11 +46,12 @@ class Batch:
         self._resolutions: dict[int, Resolution] = {}
         self._ids: dict[int, str] = {}
         self._seen, self._stride = 0, 1
+        self._has_new = False
 
     def add(self, line: int, record: Record) -> None:
         body = encode(record)
-        if not record.id and len(body) > MAX_RECORD_BYTES - _KEY_BYTES:
-            raise BadFile.at(line, f"{len(body):,} bytes, and a record holds under 256 KiB")
+        if not record.id:
+            self._vet(line, record, body)
         self._hash.update(body)
         spooled = b"%d %d %b\n" % (self.size, line, body)
         self._spool.write(spooled)
@@ -69,10 +75,11 @@ class Batch:
             except Conflict:
                 self.check()
         self._spool.seek(0)
-        written = 0
+        written, newest = 0, self._newest_id()
         while lines := self._spool.readlines(_REQUEST_BYTES):
             ids = self._send(lines, written)
             self._ids |= {n: id for n, id in enumerate(ids, written) if n in self._resolutions}
+            self.repeated += sum(id <= newest for id in ids) if self._has_new else 0
             written += len(ids)
             yield len(ids)
 
@@ -83,6 +90,37 @@ class Batch:
             for number, resolution in self._resolutions.items()
             for it in self._stances(resolution)
         )
+
+    def _vet(self, line: int, record: Record, body: bytes) -> None:
+        self._has_new = True
+        if len(body) > MAX_RECORD_BYTES - _KEY_BYTES:
+            raise BadFile.at(line, f"{len(body):,} bytes, and a record holds under 256 KiB")
+        if record.key:
+            mark = blake2b(body, digest_size=8).digest()
+            sql = (
+                "INSERT INTO used VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET key = key RETURNING *"
+            )
+            _, first, first_mark = self._keys.execute(sql, (key_of(record), line, mark)).get
+            if mark != first_mark:
+                raise BadFile.at(line, f"line {first} has this key, and is another record", "key")
+        if isinstance(record, Retraction):
+            try:
+                self._client.request("GET", "records", record.target)
+            except NotFound as error:
+                raise BadFile.at(line, str(error), "target") from None
+
+    @cached_property
+    def _keys(self) -> apsw.Connection:
+        """The keys that the file itself gives, in a temporary database."""
+        keys = apsw.Connection("")
+        keys.execute("CREATE TABLE used(key PRIMARY KEY, line, mark) WITHOUT ROWID; BEGIN")
+        return keys
+
+    def _newest_id(self) -> str:
+        """Any id that the node mints from now on is greater."""
+        reach = datetime.now(UTC) + timedelta(milliseconds=MAX_LEAD_MS)
+        newest = self._client.items("records", order="newest", as_of=reach, limit=1)
+        return next((it["id"] for it in newest), "")
 
     def _send(self, lines: list[bytes], written: int) -> list[str]:
         prefix, records = self._name or self._hash.hexdigest(), []

@@ -16,13 +16,17 @@ from gerede.records.blocks import encode
 from gerede.records.ids import MAX_LEAD_MS
 from gerede.records.kinds import KIND_NAMES, KINDS_BY_PATH, CaseType, Record, Slot
 from gerede.records.requests import parse
+from gerede_node.api.access import authorise
 from gerede_node.tables import cells
+from gerede_node.tables.habits import Habits
 from gerede_node.tables.rows import BadFile, Notify, Row, folded
+from gerede_node.tokens import Caller, Role
 
 _REFUSAL = re.compile(r"record (\d+)(?:, field `(\w+)[^`]*`)?: (.*)", re.DOTALL)
 _MISSING = re.compile(r"missing required field `(\w+)`")
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
 _MAX_COLUMNS_TOLD = 20
+_EMPTY = "it is empty"
 
 
 class _Misfit(Exception):
@@ -37,12 +41,12 @@ def refused(error: RequestError) -> tuple[int | None, str | None, str]:
     return None, None, str(error)
 
 
-def _readers(kind: type[Record], calendar: cells.Calendar) -> dict[str, cells.Reader]:
+def _readers(kind: type[Record], habits: Habits) -> dict[str, cells.Reader]:
     """By field, for the fields that a request may give."""
     info = inspect.type_info(kind)
     assert isinstance(info, inspect.StructType)
     return {
-        field.name: cells.for_field(field.type, calendar)
+        field.name: cells.for_field(field.type, habits)
         for field in info.fields
         if "readOnly" not in (getattr(field.type, "extra_json_schema", None) or {})
     }
@@ -57,13 +61,13 @@ class Mapper:
         path: str,
         columns: Mapping[str, str],
         constants: Mapping[str, str],
-        calendar: cells.Calendar,
+        habits: Habits,
         notify: Notify,
     ) -> None:
-        self._client, self._notify = client, notify
+        self._client, self._habits, self._notify = client, habits, notify
         self._kind = KINDS_BY_PATH.get(path)
         kinds = [self._kind] if self._kind else KINDS_BY_PATH.values()
-        self._kinds = {KIND_NAMES[kind]: _readers(kind, calendar) for kind in kinds}
+        self._kinds = {KIND_NAMES[kind]: _readers(kind, habits) for kind in kinds}
         fields = dict.fromkeys(field for it in self._kinds.values() for field in it)
         fields |= {} if self._kind else {"kind": None}
         for field in (*columns, *constants):
@@ -73,7 +77,8 @@ class Mapper:
         self._wanted = {field: folded(column) for field, column in columns.items()}
         taken = {*columns, *constants, *self._wanted.values()}
         self._wanted |= {field: field for field in fields if field not in taken}
-        self._caller = client.get("whoami")
+        identity = client.get("whoami")
+        self._caller = Caller(identity["name"], Role[identity["role"].upper()])
         self._horizon = datetime.now(UTC) + timedelta(milliseconds=MAX_LEAD_MS)
         self._defined: dict[str, dict[str, Slot]] = {}
         self._slot = lru_cache(1024)(self._find_slot)
@@ -109,10 +114,6 @@ class Mapper:
     def _exported(self, row: Row) -> Record:
         if self._mapped or self._constants:
             raise _Misfit(None, "a record with an `id` is kept as it is; leave out --map and --set")
-        if self._caller["role"] != "admin":
-            raise _Misfit(None, "only an admin may import records that have ids")
-        if UNSET in row.cells.values():
-            raise _Misfit(None, "records with ids come as JSON Lines, from `gerede export`")
         return self._parse(row.cells)
 
     def _match(self, columns: tuple[str, ...]) -> dict[str, str]:
@@ -141,7 +142,7 @@ class Mapper:
                     typed[field] = None
                 elif cell is UNSET or cell is None:
                     if field == "source":
-                        raise ValueError("it is empty")
+                        raise ValueError(_EMPTY)
                 elif field not in readers:
                     raise ValueError(f"a record of kind {kind} has no such field")
                 else:
@@ -149,7 +150,7 @@ class Mapper:
             field = "value" if kind == "row" else "truth"
             if field in typed:
                 typed[field] = self._value_reader(typed)(typed[field])
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise _Misfit(field, str(error)) from None
         return typed
 
@@ -158,7 +159,7 @@ class Mapper:
             return cells.boolean
         type, name = typed.get("type"), typed.get("slot")
         if not (isinstance(type, str) and isinstance(name, str)):
-            return lambda cell: cell
+            return cells.as_it_is
         slot, reader = self._slot(type, name)
         if slot.mode != "fused" and ("belief" in typed or "truth" in typed):
             raise _Misfit("slot", f"{name!r} is not fused, so it takes no belief and has no truth")
@@ -179,17 +180,18 @@ class Mapper:
         if name not in slots:
             known = ", ".join(list(slots)[:_MAX_COLUMNS_TOLD])
             raise _Misfit("slot", f"type {type!r} has no slot {name!r:.60}, only {known}")
-        return slots[name], cells.for_slot(slots[name])
+        return slots[name], cells.for_slot(slots[name], self._habits)
 
     def _parse(self, fields: dict[str, Any]) -> Record:
         try:
             [record] = parse(encode(fields), self._kind)
+            authorise(self._caller, [record])
         except RequestError as error:
             _, field, cause = refused(error)
             if missing := _MISSING.fullmatch(cause) if field is None else None:
-                raise _Misfit(missing[1], "it is empty") from None
+                raise _Misfit(missing[1], _EMPTY) from None
             raise _Misfit(field, cause) from None
-        except (UnicodeError, RecursionError) as error:
+        except (UnicodeError, TypeError, RecursionError) as error:
             raise _Misfit(None, f"it cannot be written as JSON: {error}") from None
         if isinstance(record, CaseType):
             self._defined[record.name] = record.slots
@@ -197,14 +199,11 @@ class Mapper:
         return record
 
     def _check(self, record: Record) -> None:
-        name = self._caller["name"]
-        if not (record.source or name):
-            raise _Misfit("source", "it is empty")
-        if self._caller["role"] != "admin" and record.source not in ("", name):
-            raise _Misfit("source", f"this token writes only as {name!r}")
+        if not record.source:
+            raise _Misfit("source", _EMPTY)
         if record.at and record.at > self._horizon:
             raise _Misfit("at", f"{record.at:%Y-%m-%d} is more than a day ahead")
-        for field in ("claim", "case"):
+        for field in ("claim", "case", "source"):
             it = getattr(record, field, None)
             if (
                 it
@@ -224,7 +223,7 @@ class Mapper:
         have = ", ".join(map(repr, list(row.cells)[:_MAX_COLUMNS_TOLD]))
         if plan and (absent := self._mapped.keys() - self._found):
             cause = f"--map names {self._mapped[min(absent)]!r}, but the columns are {have}"
-        elif cause == "it is empty":
+        elif cause == _EMPTY:
             hint = f"--map {field}=COLUMN or --set {field}=VALUE"
             cause = f"`{field}` is missing; give {hint}. The columns are {have}"
         elif field:

@@ -1,6 +1,7 @@
 """The rows of a CSV, TSV or JSON Lines file, whichever way it was saved."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from msgspec import UNSET
 
 from gerede.errors import GeredeError
 from gerede.records.requests import MAX_REQUEST_BYTES
+from gerede_node.tables.habits import Habits, show
 
 Notify = Callable[[str], None]
 
@@ -42,7 +44,9 @@ def folded(column: str) -> str:
     return "_".join(words.split())
 
 
-def read(text: TextIO, name: str, wanted: Collection[str], notify: Notify) -> Iterator[Row]:
+def read(
+    text: TextIO, name: str, wanted: Collection[str], habits: Habits, notify: Notify
+) -> Iterator[Row]:
     """`wanted` are the folded names of columns that would be of use. They tell the header."""
     lines = _lines(text)
     head = list(islice(lines, _HEAD_LINES))
@@ -51,7 +55,7 @@ def read(text: TextIO, name: str, wanted: Collection[str], notify: Notify) -> It
         return _objects(chain(head, lines))
     if start.startswith("[") and start[1:].lstrip().startswith("{"):
         return _objects(head)
-    return _table(head, lines, wanted, notify) if start else iter(())
+    return _table(head, lines, wanted, habits, notify) if start else iter(())
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -75,17 +79,24 @@ def _objects(lines: Iterable[str]) -> Iterator[Row]:
         try:
             yield Row(number, decode(line))
         except (ValueError, RecursionError) as error:
-            if line.lstrip().startswith("["):
-                cause = "this is a JSON array; make it one object a line, as `jq -c '.[]'` does"
-                raise BadFile.at(number, cause) from None
-            raise BadFile.at(number, f"each line must be one JSON object ({error})") from None
+            raise BadFile.at(number, _not_an_object(line, str(error))) from None
+
+
+def _not_an_object(line: str, cause: str) -> str:
+    if line.lstrip().startswith("["):
+        return "this is a JSON array; make it one object a line, as `jq -c '.[]'` does"
+    if place := re.search(r" \(byte (\d+)\)$", cause):
+        rest = line.encode()[int(place[1]) :].decode(errors="ignore")
+        cause = f"{cause[: place.start()]} at {show(rest.rstrip())}"
+    return f"each line must be one JSON object. {cause}"
 
 
 def _table(
-    head: list[str], rest: Iterator[str], wanted: Collection[str], notify: Notify
+    head: list[str], rest: Iterator[str], wanted: Collection[str], habits: Habits, notify: Notify
 ) -> Iterator[Row]:
     csv.field_size_limit(MAX_REQUEST_BYTES)
     separator, above = _find_header(head, wanted)
+    habits.has_semicolons = separator == ";"
     if any(line.strip(f"{separator} \r\n") for line in head[:above]):
         notify(f"the header is on line {above + 1}; what stands above it is skipped")
     rows = _split(chain(head[above:], rest), separator, above)
@@ -100,10 +111,11 @@ def _table(
     for line, cells in rows:
         if len(cells) != width and (len(cells) < width or any(cells[width:])):
             cause = f"the header has {width} cells and this row {len(cells)}"
-            raise BadFile.at(line, f"{cause}; a cell that holds {separator!r} needs quotes")
+            hint = f"; a cell that holds {separator!r} needs quotes" if len(cells) > width else ""
+            raise BadFile.at(line, f"{cause}, {show(separator.join(cells))}{hint}")
         # Files that were joined end to end repeat their header.
         if cells[:width] != header:
-            yield Row(line, {name: cell or UNSET for name, cell in zip(header, cells)})  # noqa: B905
+            yield Row(line, {name: it or UNSET for name, it in zip(header, cells, strict=False)})
 
 
 def _split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -121,7 +133,7 @@ def _split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[tup
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).removeprefix("\ufeff").strip()
+    return unicodedata.normalize("NFC", cell).removeprefix("\ufeff").replace("\xa0", " ").strip()
 
 
 def _find_header(head: list[str], wanted: Collection[str]) -> tuple[str, int]:

@@ -1,0 +1,43 @@
+"""Records of every kind, about few enough subjects that every answer has something in it."""
+
+SLOTS = {
+    "answer": {"mode": "fused", "sharpness": 2},
+    "state": {"values": ["open", "done"]},
+    "tags": {"mode": "many"},
+    "case": {"type": "number"},
+}
+
+
+def tell(api):
+    """Returns the id of one of the records."""
+    row = {"kind": "row", "type": "quiz", "case": "q1"}
+    records = [
+        {"kind": "policy", "window": 2},
+        {"kind": "case_type", "name": "quiz", "slots": SLOTS},
+        {"kind": "profile", "agent": "ann", "prompt": "never lie", "complexity": 0.5},
+        {"kind": "profile", "agent": "bob", "start": {"rating": 1600, "deviation": 100}},
+        {"kind": "opinion", "source": "ann", "claim": "db", "vote": True, "key": "k"},
+        {"kind": "opinion", "source": "bob", "claim": "db", "belief": 0.1, "disbelief": 0.7},
+        {"kind": "opinion", "source": "bob", "claim": "é/1", "evidence_for": 3},
+        {"kind": "outcome", "agent": "ann", "opponent": "bob", "score": 1},
+        *[{"kind": "entry", "source": "ann", "text": "again\u2028and again", "action": "wait"}] * 3,
+        row | {"source": "ann", "slot": "answer", "value": "A", "belief": 0.8},
+        row | {"source": "bob", "slot": "answer", "value": {"b": [1.5, None]}},
+        row | {"slot": "state", "value": "open"},
+        row | {"slot": "tags", "value": "db"},
+        row | {"slot": "case", "value": -4},
+        row | {"case": "q2", "slot": "state", "value": None},
+        {"kind": "resolution", "claim": "db", "truth": True},
+        row | {"kind": "resolution", "slot": "answer", "truth": "A", "also": ["a"]},
+        row | {"kind": "closing"},
+        {"kind": "listener", "source": "ann", "catch_up": True},
+        {"kind": "announcement", "fact": "built", "body": {"n": 1e-7}},
+        {"kind": "absorption", "source": "bob", "fact": "built"},
+        {"kind": "mute", "agent": "eve"},
+        {"kind": "revocation", "agent": "eve"},
+        {"kind": "opinion", "claim": "slip", "vote": False},
+    ]
+    ids = api.write("records", [{"source": "judge"} | record for record in records])
+    api.write("retractions", {"source": "judge", "target": ids[-1]})
+    assert api.get("agents", "ann", "knows", "built", wait=60)["knows"]
+    return ids[0]
