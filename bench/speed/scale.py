@@ -87,31 +87,29 @@ def beside_long_work(run):
             gerede.converge()
         yield Bound("small reads during a heal, p99", p99_ms(latencies), " ms", 50)
 
-        store_a_year(api, 1000, 100_000)
+        for batch in in_batches(a_year_of_outcomes(1000, 100_000), 5000):
+            api.write("outcomes", batch)
         gerede.rest()
         with probing(nodes[0]) as latencies:
-            make_a_late_outcome(api)
+            api.write("outcomes", late_outcome())
+            api.get("trust", "player1", timeout=110)
         yield Bound("small reads during a replay of a year, p99", p99_ms(latencies), " ms", 50)
 
 
-def store_a_year(api, agents, outcomes):
+def a_year_of_outcomes(agents, count):
     """Random pairings in hourly periods, so that one early result reaches everyone."""
     rng, start_ms = Random(1), time.time_ns() // 1_000_000 - YEAR_MS
-    for numbers in in_batches(range(outcomes), 5000):
-        pairs = [(n, *rng.sample(range(agents), 2)) for n in numbers]
-        batch = [
-            {"source": "judge", "agent": f"player{one}", "opponent": f"player{other}"}
-            | {"score": rng.randrange(2), "at": spell_time(start_ms + YEAR_MS * n // outcomes)}
-            for n, one, other in pairs
-        ]
-        api.write("outcomes", batch)
-    api.get("trust", "player0", timeout=110)
+    pairs = [rng.sample(range(agents), 2) for _ in range(count)]
+    return [
+        {"source": "judge", "agent": f"player{one}", "opponent": f"player{other}"}
+        | {"score": rng.randrange(2), "at": spell_time(start_ms + YEAR_MS * n // count)}
+        for n, (one, other) in enumerate(pairs)
+    ]
 
 
-def make_a_late_outcome(api):
+def late_outcome():
     at = spell_time(time.time_ns() // 1_000_000 - YEAR_MS)
-    api.write("outcomes", {"source": "judge", "agent": "player0", "score": 1, "at": at})
-    api.get("trust", "player1", timeout=110)
+    return {"source": "judge", "agent": "player0", "score": 1, "at": at}
 
 
 def one_missing(run):

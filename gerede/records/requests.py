@@ -23,6 +23,8 @@ from gerede.records.values import (
 MAX_REQUEST_BYTES = 16 << 20
 MAX_RECORD_BYTES = 256 << 10
 MAX_RECORDS = 10_000
+# A stored record has its stamps, and its values may have grown: 1e18 is spelt in full.
+_MAX_EXPORTED_BYTES = 5 * MAX_RECORD_BYTES
 
 _PLACE = re.compile(r" - at (?:`key` in )?`\$(?:\[(\d+)\])?\.?([^`]*)`$")
 _NO_RECORD = Raw(b"")
@@ -36,7 +38,7 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
     """
     try:
         if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
-            _check_sizes(body)
+            _check_sizes(body, kind is None)
         decoded = _decoder(kind).decode(body)
     except msgspec.ValidationError as error:
         raise describe(error) from None
@@ -110,7 +112,7 @@ def _splitter() -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(array)
 
 
-def _check_sizes(body: bytes) -> None:
+def _check_sizes(body: bytes, may_be_exported: bool) -> None:
     parts: tuple[Any, ...] = (body.strip(),)
     if parts[0].startswith(b"["):
         try:
@@ -119,7 +121,17 @@ def _check_sizes(body: bytes) -> None:
             raise TooLarge(f"an array holds at most {MAX_RECORDS:,} records") from None
     for index, size in enumerate(map(len, parts)):
         if size > MAX_RECORD_BYTES:
+            if may_be_exported and size <= _MAX_EXPORTED_BYTES and _has_id(parts[index]):
+                continue
             raise TooLarge(f"record {index}: {size:,} bytes, over the limit of 256 KiB a record")
+
+
+class _Identified(msgspec.Struct):
+    id: str = ""
+
+
+def _has_id(record: bytes) -> bool:
+    return bool(msgspec.json.decode(record, type=_Identified).id)
 
 
 def _fields(kind: type[Record], test: Callable[[inspect.Type], bool]) -> list[inspect.Field]:

@@ -7,7 +7,7 @@ periods that it reaches.
 Tallies are whole numbers, so taking an outcome back out of one is exact.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
 import apsw
@@ -70,18 +70,19 @@ class Periods:
         self._newest = FIRST
         self._moved(None)
 
-    def count(self, added: Iterable[Game], removed: Iterable[Game] = ()) -> None:
+    def count(self, added: Iterable[Game], removed: Iterable[Game], only: Set[str] | None) -> None:
+        """With `only`, other agents' games serve just to tell which period is the newest."""
         changes: dict[tuple[str, int, str], tuple[int, int]] = {}
+        volumes: dict[int, int] = {}
         for sign, games in ((1, added), (-1, removed)):
             for agent, opponent, period, score in games:
-                played, total = changes.get((agent, period, opponent), (0, 0))
-                changes[agent, period, opponent] = played + sign, total + sign * score
-        tallies = [(*key, *change) for key, change in changes.items() if change != (0, 0)]
-        if not tallies:
+                volumes[period] = volumes.get(period, 0) + sign
+                if only is None or agent in only:
+                    played, total = changes.get((agent, period, opponent), (0, 0))
+                    changes[agent, period, opponent] = played + sign, total + sign * score
+        if not volumes:
             return
-        volumes: dict[int, int] = {}
-        for _, period, _, played, _ in tallies:
-            volumes[period] = volumes.get(period, 0) + played
+        tallies = [(*key, *change) for key, change in changes.items() if change != (0, 0)]
         self._db.executemany(
             """INSERT INTO tally VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
                SET played = played + excluded.played, score = score + excluded.score""",

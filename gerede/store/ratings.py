@@ -71,6 +71,9 @@ class Ratings:
         self.periods = Periods(db, moved)
         self._news = True
         self.settled = False
+        # A view of the past is made for a question or two, so it starts out rating only the
+        # agents of the first. None stands for everyone.
+        self._scope: set[str] | None = None if lens == Lens() else set()
 
     def apply(self, change: Change) -> bool:
         """True if ratings may have changed."""
@@ -79,7 +82,7 @@ class Ratings:
             if isinstance(record, Outcome):
                 if seq <= self._progress.through.get(KIND_TERMS[Outcome], 0):
                     games = self._games(record)
-                    self.periods.count(games * is_live, games * was_live)
+                    self._count(games * is_live, games * was_live)
             elif isinstance(record, (*_SCORED, Profile)):
                 news |= self._mark(record.subjects())
         if not change.kinds.isdisjoint((Closing, CaseType)):
@@ -93,6 +96,8 @@ class Ratings:
 
     def settle(self, agents: Collection[str] | None = None) -> Work[None]:
         """Makes the ratings of these agents, or of all, right until the caller next yields."""
+        if self._scope is not None and (agents is None or not self._scope.issuperset(agents)):
+            self._widen(None if agents is None or self._scope else set(agents))
         steps = 0
         while not self.settled:
             if self._news:
@@ -106,19 +111,37 @@ class Ratings:
                 self.periods.replay(period, self._progress.tau, _REPLAY_STEP)
                 yield
 
+    def _widen(self, scope: set[str] | None) -> None:
+        self._scope = scope
+        self._restart(self._progress.period_seconds, self._progress.tau)
+
+    def _restart(self, period_seconds: int, tau: float) -> None:
+        self.periods.clear()
+        self._db.execute("DELETE FROM stale; DELETE FROM scored")
+        self._progress = _Progress(period_seconds, tau)
+        self._news, self.settled = True, False
+
+    def _count(self, added: list[Game], removed: list[Game]) -> None:
+        scope = self._scope
+        if scope is not None and any(it.opponent and it.agent in scope for it in added):
+            self._widen(None)
+        else:
+            self.periods.count(added, removed, scope)
+
     def _reaches(self, period: int, agents: Collection[str] | None) -> bool:
         return agents is None or any(self.periods.plays_from(it, period) for it in agents)
 
     def _take_in(self) -> Work[None]:
         policy = yield from self._files.policy()
+        if (policy.period_seconds, policy.tau) != (
+            self._progress.period_seconds,
+            self._progress.tau,
+        ):
+            self._restart(policy.period_seconds, policy.tau)
         progress = self._progress
-        if (policy.period_seconds, policy.tau) != (progress.period_seconds, progress.tau):
-            self.periods.clear()
-            self._db.execute("DELETE FROM stale; DELETE FROM scored")
-            self._progress = _Progress(policy.period_seconds, policy.tau)
         caught_up = [self._follow(kind) for kind in _FOLLOWED]
         self._notes.put("ratings", self._progress)
-        if not all(caught_up):
+        if not all(caught_up) or progress is not self._progress:
             yield
             return
         stale = rows(self._db, "SELECT mark, subject FROM stale LIMIT 32")
@@ -130,12 +153,13 @@ class Ratings:
 
     def _follow(self, kind: type[Record]) -> bool:
         term = KIND_TERMS[kind]
-        page = self._index.select(term, self._progress.through.get(term, 0), self._lens)
+        through = self._progress.through
+        page = self._index.select(term, through.get(term, 0), self._lens)
         if kind is Outcome:
-            self.periods.count(game for record in page.records for game in self._games(record))
+            self._count([game for record in page.records for game in self._games(record)], [])
         else:
             self._mark({record.subjects()[0] for record in page.records})
-        self._progress.through[term] = page.through
+        through[term] = page.through
         return page.through == self._index.head
 
     def _refresh(self, mark: int, subject: str) -> Work[None]:
@@ -157,7 +181,7 @@ class Ratings:
 
     def _rescore(self, subject: str, until: str, games: list[Game]) -> None:
         old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING games", (subject,))
-        self.periods.count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
+        self._count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
         # A case is kept even with no verdict, as a new definition may revive a resolution.
         if until or subject[0] == CASE:
             row = subject, until, msgspec.json.encode(games)

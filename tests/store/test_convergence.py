@@ -8,7 +8,9 @@ import pytest
 
 from gerede.records.blocks import encode
 from gerede.store import answers, folds, index, lists, ratings
+from gerede.store.sqlite import scratch
 from gerede.store.standing import Lens
+from gerede.store.views import Views
 from gerede.store.work import finish
 from tests.store.histories import AGENTS, history
 
@@ -84,6 +86,8 @@ def test_as_of_answers_as_if_later_records_were_not_there(open_desk, seed):
     records = [json.loads(line) for line in history(rng, 120)]
     # A node refuses a retraction that comes before its target, so its id is the greater.
     records = [it for it in records if it.get("target", "") < it["id"]]
+    # An agent that has met no opponent is rated by itself.
+    records = [it for it in records if seed % 2 or not it.get("opponent")]
     lines = {json.dumps(it).encode(): it["id"] for it in records}
     whole, early = open_desk(), open_desk()
     last = rng.choice(sorted(lines.values())[40:-5])
@@ -92,6 +96,9 @@ def test_as_of_answers_as_if_later_records_were_not_there(open_desk, seed):
     everything(whole.store.as_of(last))
     whole.receive(*list(lines)[1::2])
     early.receive(*(line for line, id in lines.items() if id <= last))
+    for agent in AGENTS:
+        alone = Views(scratch(), whole.store.index, Lens.as_of(last))
+        assert finish(alone.trust.answer(agent)) == finish(early.views.trust.answer(agent))
     assert everything(whole.store.as_of(last)) == everything(early.views)
 
 

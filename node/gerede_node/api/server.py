@@ -45,6 +45,8 @@ class Server:
             access_log=None,
             keepalive_timeout=IDLE_S,
             auto_decompress=False,
+            # So that a name which is too long gets our error, and not a bare 400.
+            max_line_size=32 << 10,
         )
         # Before the watchers, who may answer from these.
         node.observers[:0] = [self._gate.apply, self._replies.apply]
