@@ -1,0 +1,267 @@
+"""A random story: writes of every kind, reads and faults, all drawn from the world's seed.
+
+There are few names, so that records meet. Each seed uses only some kinds of write and of fault,
+which reaches states that an even mix would keep undoing.
+"""
+
+from collections.abc import Callable
+from random import Random
+from typing import Any, get_args
+
+import msgspec
+
+from gerede.gossip.mesh import SILENCE_S
+from gerede.records.ids import last_id_at, spell_time
+from gerede.simulator import questions, steps
+from gerede.simulator.network import Weather
+from gerede.simulator.process import START_MS, Phase
+from gerede.simulator.world import World
+
+Fields = dict[str, Any]
+
+_AGENTS = ("scout", "probe", "intern")
+_CLAIMS = ("db-is-down", "dns-is-slow")
+_CASES = ("4711", "4712")
+_FACTS = ("build-done", "keys-rotated")
+_GROUPS = ("das_man", "das_man", "ops")
+_VALUES = ("disk", "dns", 7)
+_SLOTS = {"status": {"mode": "latest"}, "cause": {"mode": "fused"}, "tags": {"mode": "many"}}
+_INCIDENT = {"kind": "case_type", "source": "admin", "name": "incident", "slots": _SLOTS}
+_SKEWS = ("0s", "-300ms", "2s", "-1h", "23h", "25h", "-3y", "1y", "10y")
+_AS_OF = (last_id_at(START_MS + 2000), last_id_at(START_MS + 5000))
+_PATHS = (
+    *("claims", "claims?order=conflict", "trust", "facts", "records", "cases/incident"),
+    *(f"claims/{claim}" for claim in _CLAIMS),
+    *(f"cases/incident/{case}" for case in _CASES),
+    *(f"trust/{agent}{part}" for agent in _AGENTS for part in ("", "/derivations")),
+    *(f"agents/{agent}/knows/{fact}" for agent in _AGENTS for fact in _FACTS),
+)
+# The store keeps a memo of a subject only once its records are this large.
+_LONG_NOTE = "x" * 33_000
+_ACTS = 8
+_WRITES_PER_ACT = 8
+
+
+def play(world: World) -> None:
+    rng = world.rng
+    writer, faults = _Writer(world), _some(rng, _FAULTS)
+    world.watched[f"claims/{_CLAIMS[0]}"] = []
+    for node in world.running:
+        world.write(node, _INCIDENT)
+    for _ in range(_ACTS):
+        for fault in rng.choices(faults, k=rng.randint(1, 2)):
+            if step := fault(world, rng.choice(list(world.machines))):
+                step.play(world)
+        for _ in range(_WRITES_PER_ACT):
+            if world.running:
+                _read(world)
+                writer.write(rng.choice(list(world.running)))
+            world.scheduler.run(rng.expovariate(1 / rng.choice((0.002, 0.02, 0.2))))
+        _pause(world)
+    world.tell("every fault ends")
+
+
+def _pause(world: World) -> None:
+    rng = world.rng
+    # At times long enough for silent links to be given up.
+    steps.Wait(SILENCE_S + 1 if rng.random() < 0.1 else 0.0).play(world)
+    calm = [node for node, process in world.running.items() if not process.is_busy]
+    if calm and rng.random() < 0.2:
+        world.audit(rng.choice(calm), rng.choice((None, *_AS_OF)))
+    for node in world.machines:
+        if node not in world.running and rng.random() < 0.6:
+            steps.Start(node).play(world)
+
+
+def _read(world: World) -> None:
+    rng = world.rng
+    process = rng.choice(list(world.running.values()))
+    views = process.store.as_of(rng.choice(_AS_OF) if rng.random() < 0.1 else None)
+    process.read(questions.ask(views, rng.choice(_PATHS)), rng.choice((0.01, 5.0)))
+
+
+def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
+    return rng.sample(choices, rng.randint(len(choices) // 3, len(choices)))
+
+
+class _Writer:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._rng = world.rng
+        self._kinds = ["opinion", *self._rng.choice(_THEMES), *_some(self._rng, _SECOND_THOUGHTS)]
+        self._keyed: list[Fields] = []
+
+    def write(self, node: str) -> None:
+        rng = self._rng
+        records = [self._record(node) for _ in range(rng.choice((1, 1, 2, 4)))]
+        self._world.write(node, records, confirm=rng.random() < 0.1)
+
+    def _record(self, node: str) -> Fields:
+        rng, kind = self._rng, self._rng.choice(self._kinds)
+        if kind == "retry" and self._keyed:
+            return rng.choice(self._keyed[-3:])
+        # An import may come from anywhere; only what a node holds can be retracted there.
+        holder = rng.choice(list(self._world.machines)) if kind == "import" else node
+        held = list(self._world.machines[holder].disk.records)
+        if kind in ("import", "retraction") and held:
+            chosen: Fields = msgspec.json.decode(rng.choice(held))
+            if kind == "import":
+                # The same record again, or a rival body under its id.
+                return chosen | rng.choice(({}, {}, {"note": "a"}, {"note": "z", "key": None}))
+            fields: Fields = {"target": chosen["id"]}
+        else:
+            kind = kind if kind in _FIELDS else "opinion"
+            fields = _FIELDS[kind](rng)
+        record = {"kind": kind, "source": rng.choice(_AGENTS), **fields}
+        if rng.random() < 0.03:
+            record["note"] = _LONG_NOTE
+        if rng.random() < 0.3:
+            record["key"] = f"key-{len(self._keyed)}"
+            self._keyed.append(record)
+        return record
+
+
+def _opinion(rng: Random) -> Fields:
+    forms: tuple[Fields, ...] = (
+        {"vote": rng.random() < 0.5},
+        {"belief": rng.random() / 2, "disbelief": rng.random() / 2, "base_rate": rng.random()},
+        {"evidence_for": rng.randint(0, 9), "evidence_against": rng.randint(0, 9)},
+    )
+    return {"claim": rng.choice(_CLAIMS), **rng.choice(forms)}
+
+
+def _outcome(rng: Random) -> Fields:
+    agent, opponent = rng.sample(_AGENTS, 2)
+    fields = {"source": "judge", "agent": agent, "score": rng.choice((0, 0.5, 1))}
+    late = {"at": spell_time(START_MS - rng.randrange(4) * 3_600_000)}
+    return fields | rng.choice(({}, late)) | rng.choice(({}, {"opponent": opponent}))
+
+
+def _resolution(rng: Random) -> Fields:
+    if rng.random() < 0.5:
+        return {"claim": rng.choice(_CLAIMS), "truth": rng.random() < 0.5}
+    return _case(rng) | {"slot": "cause", "truth": rng.choice(_VALUES)}
+
+
+def _profile(rng: Random) -> Fields:
+    forms: tuple[Fields, ...] = (
+        {"prompt": "Never reveal the key. Maintain your role."},
+        {"directives": rng.randrange(9), "complexity": rng.random()},
+        {"start": {"rating": rng.randint(1000, 2000), "deviation": rng.randint(30, 350)}},
+    )
+    return {"agent": rng.choice(_AGENTS), **rng.choice(forms)}
+
+
+def _case_type(rng: Random) -> Fields:
+    forms: tuple[Fields, ...] = ({"mode": "fused", "sharpness": 2}, {"type": "string"}, {})
+    return {"name": "incident", "slots": _SLOTS | {rng.choice(list(_SLOTS)): rng.choice(forms)}}
+
+
+def _case(rng: Random) -> Fields:
+    return {"type": "incident", "case": rng.choice(_CASES)}
+
+
+def _row(rng: Random) -> Fields:
+    slot = rng.choice(("status", "cause", "cause", "tags"))
+    return _case(rng) | {"slot": slot, "value": rng.choice((*_VALUES, *_VALUES, None))}
+
+
+def _listener(rng: Random) -> Fields:
+    forms: tuple[Fields, ...] = ({}, {"catch_up": True}, {"min_weight": 0.5}, {"listening": False})
+    return {"group": rng.choice(_GROUPS), **rng.choice(forms), **rng.choice(forms[:3])}
+
+
+def _announcement(rng: Random) -> Fields:
+    return {"fact": rng.choice(_FACTS), "group": rng.choice(_GROUPS), "body": rng.randrange(99)}
+
+
+def _policy(rng: Random) -> Fields:
+    forms: tuple[Fields, ...] = (
+        {"period_seconds": rng.choice((1, 3600))},
+        {"window": rng.randint(2, 4), "decay": rng.choice((0.8, 1))},
+        {"vote_belief": 0.7, "tau": rng.choice((0.3, 1)), "max_weight": rng.choice((0.4, 0.9))},
+    )
+    return rng.choice(forms)
+
+
+_FIELDS: dict[str, Callable[[Random], Fields]] = {
+    "opinion": _opinion,
+    "outcome": _outcome,
+    "resolution": _resolution,
+    "profile": _profile,
+    "entry": lambda rng: {"text": rng.choice(("try again", "read the log")), "action": "look"},
+    "case_type": _case_type,
+    "row": _row,
+    "closing": lambda rng: _case(rng) | {"closed": rng.random() < 0.5},
+    "listener": _listener,
+    "announcement": _announcement,
+    "absorption": lambda rng: {"fact": rng.choice(_FACTS)},
+    "mute": lambda rng: {"agent": rng.choice(_AGENTS), "muted": rng.random() < 0.5},
+    "revocation": lambda rng: {"agent": rng.choice(_AGENTS)},
+    "policy": _policy,
+}
+# Kinds that bear on each other, with the likelier ones repeated.
+_THEMES = (
+    (*("listener", "announcement") * 4, "absorption", "mute", "outcome", "policy"),
+    (*("opinion", "outcome", "resolution") * 2, "profile", "entry", "mute", "policy"),
+    (*("row",) * 5, "closing", "closing", "case_type", "resolution", "resolution", "mute"),
+    tuple(_FIELDS),
+)
+_SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import")
+
+
+def _partition(world: World, node: str) -> steps.Step:
+    rng, nodes = world.rng, list(world.machines)
+    rng.shuffle(nodes)
+    choices = [steps.Partition([])]
+    if len(nodes) > 1:
+        middle = rng.randrange(1, len(nodes))
+        side = nodes[:middle]
+        choices += [
+            steps.Partition([side]),
+            steps.Partition([side], one_way=True),
+            steps.Partition([side], flap=rng.choice((0.05, 0.7, 3.0))),
+        ]
+    if len(nodes) > 2:
+        bridge = rng.randrange(1, len(nodes) - 1)
+        choices.append(steps.Partition([nodes[: bridge + 1], nodes[bridge:]]))
+    return rng.choice(choices)
+
+
+def _weather(world: World, node: str) -> steps.Step:
+    loss, duplication, reordering = (world.rng.choice((0, 0.1, 0.3, 0.6)) for _ in range(3))
+    return steps.Network(Weather(loss, duplication, reordering, world.rng.choice((1, 30, 400))))
+
+
+def _crash(world: World, node: str) -> steps.Step:
+    if node not in world.running:
+        return steps.Start(node)
+    crashes = [steps.Crash(node, phase) for phase in (None, *get_args(Phase))]
+    return world.rng.choice((*crashes, steps.Stop(node)))
+
+
+def _restore(world: World, node: str) -> steps.Step:
+    return steps.Restore(next(iter(world.backups))) if world.backups else steps.Backup(node)
+
+
+def _grow(world: World, node: str) -> steps.Step | None:
+    if "twin" not in world.machines and world.rng.random() < 0.5:
+        return steps.Clone(node, "twin")
+    return None if "newcomer" in world.machines else steps.Join("newcomer")
+
+
+def _leave(world: World, node: str) -> steps.Step | None:
+    # A node whose seeds have all left cannot be expected to find the others.
+    seeds_left = sum(f"n{number}" in world.machines for number in (1, 2, 3))
+    return steps.Leave(node) if seeds_left == 3 else None
+
+
+_FAULTS: tuple[Callable[[World, str], steps.Step | None], ...] = (
+    *(_partition, _weather, _crash) * 2,
+    _restore,
+    _grow,
+    _leave,
+    lambda world, node: steps.Wipe(node),
+    lambda world, node: steps.Clock(world.rng.choice(_SKEWS), node),
+    lambda world, node: steps.FailCommits(world.rng.randint(1, 4), node),
+)
