@@ -1,5 +1,6 @@
 """Bodies of writes, and the parts of answers that tests of the model compare."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 from ulid import ULID
@@ -11,6 +12,14 @@ NEWEST = datetime(2025, 6, 1, 12, tzinfo=UTC)
 
 def hours_ago(hours):
     return (NEWEST - hours * HOUR).isoformat()
+
+
+def now():
+    """A time that parts the records written so far from those to come."""
+    time.sleep(0.002)
+    moment = datetime.now(UTC)
+    time.sleep(0.002)
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def vote(source, claim, vote=True, **more):
@@ -38,9 +47,9 @@ def truth(type, case, slot, truth, **more):
 
 def written_at(hours, kind, record):
     """A record as another node would have stored it that many hours after NEWEST."""
-    time = NEWEST + hours * HOUR
-    id = str(ULID.from_bytes(int(time.timestamp() * 1000).to_bytes(6) + bytes(10)))
-    return {"kind": kind, "id": id, "at": time.isoformat(), **record}
+    at = NEWEST + hours * HOUR
+    id = str(ULID.from_bytes(int(at.timestamp() * 1000).to_bytes(6) + bytes(10)))
+    return {"kind": kind, "id": id, "at": at.isoformat(), **record}
 
 
 def masses(opinion):

@@ -10,7 +10,7 @@ from pytest import approx
 
 from gerede.model.evaluation import SharpnessResult
 from tests.support.nodes import path
-from tests.support.records import row, start, truth
+from tests.support.records import now, row, start, truth
 
 FUSED = {"answer": {"mode": "fused"}}
 
@@ -76,13 +76,12 @@ def test_other_spellings_count_as_right(shared_api):
 
 def test_profiles_mutes_and_as_of_apply(shared_api):
     assert quiz(shared_api, "known", [{"p": "right", "q": "no", "r": "no"}])["accuracy"] == 0
-    [id] = shared_api.write("profiles", start("p", 2000, 50))
-    trusted = evaluation(shared_api, "known")
+    shared_api.write("profiles", start("p", 2000, 50))
+    trusted, then = evaluation(shared_api, "known"), now()
     assert (trusted["accuracy"], trusted["majority_vote"]) == (1, 0)
     shared_api.write("mutes", {"source": "admin", "agent": "p"})
     assert evaluation(shared_api, "known")["best_source"]["source"] == "q"
-    at = shared_api.get("records", id)["at"]
-    assert evaluation(shared_api, "known", as_of=at)["best_source"]["source"] == "p"
+    assert evaluation(shared_api, "known", as_of=then) == trusted
 
 
 def test_a_few_cases_do_not_move_the_sharpness(shared_api):

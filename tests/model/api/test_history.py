@@ -1,14 +1,12 @@
 """Retractions and `as_of`: every answer is as if some records had not been written."""
 
-import time
 from datetime import timedelta
 
 import pytest
-from ulid import ULID
 
 from gerede_node.local import until
 from tests.support.nodes import path
-from tests.support.records import NEWEST, outcomes, row, start, truth, vote, written_at
+from tests.support.records import NEWEST, now, outcomes, row, start, truth, vote, written_at
 
 SLOTS = {"status": {}, "tags": {"mode": "many"}, "cause": {"mode": "fused"}}
 SETTING = [
@@ -58,14 +56,6 @@ def answers(api, as_of=None):
         assert response.status == 200, response.body
         found[question] = response.json()
     return found
-
-
-def now():
-    """A time that parts the records written so far from those to come."""
-    time.sleep(0.002)
-    moment = ULID().datetime
-    time.sleep(0.002)
-    return moment.isoformat().replace("+00:00", "Z")
 
 
 def retract(api, id):

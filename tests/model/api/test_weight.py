@@ -74,7 +74,7 @@ def test_each_field_of_a_profile_has_its_own_latest(shared_api):
 def test_the_agents_of_the_paper(shared_api, entropy, richness, factors, alarm):
     # Imported, because a node that accepts an entry measures its richness itself.
     measured = {"source": alarm, "entropy": entropy, "richness": richness}
-    first = round(entropy * 10_000)
+    first = -round(entropy * 10_000)
     entries = [written_at(first + n, "entry", measured | {"text": it}) for n, it in enumerate(WORK)]
     shared_api.write("records", entries)
     trust = shared_api.get("trust", alarm)
