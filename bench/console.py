@@ -161,7 +161,10 @@ def main() -> None:
         sync_playwright() as playwright,
     ):
         fill(client, options.records)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        chromium = shutil.which("chromium")
+        page = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu"]
+        ).new_page()
         print("\nAt rest")
         time_pages(page, url, client, 0)
         print("\nUnder write load")

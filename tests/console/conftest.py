@@ -13,7 +13,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser():
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -22,7 +22,8 @@ def open_tab(browser):
     tabs = []
 
     def open_tab(api, *names, expected=(), **options):
-        tabs.append(tab := Tab(browser.new_page(**options), api.node.url, expected))
+        page = browser.new_page(reduced_motion="reduce", **options)
+        tabs.append(tab := Tab(page, api.node.url, expected))
         tab.go(*names)
         return tab
 

@@ -7,14 +7,12 @@ from gerede_node.api.console import ROUTES
 
 NAMES = [
     "<img src=x onerror=alert(1)></td><script>alert(2)</script>",
-    "\"'`${1}` a/b\\c?d=e&f#g %2F+",
-    "🦜👩‍🔬 שלום مرحبا \u202eevil",
+    "\"'`${1}` a/b\\c?d=e&f#g %2F+ 🦜👩‍🔬 שלום مرحبا \u202eevil " + "W" * 200,
     "__proto__",
-    "W" * 200,
 ]
 
 
-@pytest.mark.parametrize("name", NAMES, ids=["markup", "punctuation", "bidi", "proto", "long"])
+@pytest.mark.parametrize("name", NAMES, ids=["markup", "awkward", "proto"])
 def test_a_name_shows_as_itself_and_links_to_itself(shared_api, open_tab, name):
     said, case = {"source": name, "note": name}, {"type": name, "case": name}
     shared_api.write(
@@ -48,15 +46,14 @@ def test_a_name_shows_as_itself_and_links_to_itself(shared_api, open_tab, name):
     expect(tab.section("Claims, cases").get_by_role("link")).to_have_text([name] * 3)
 
 
-def test_every_file_is_served_under_the_policy_and_revalidated(shared_api):
+def test_every_file_is_served_under_the_policy(shared_api):
     for route in ROUTES:
         response = shared_api.request("GET", route.path)
         policy = response.headers["Content-Security-Policy"]
         assert response.status == 200
         assert policy.startswith("default-src 'none'") and "unsafe" not in policy
         assert response.headers["X-Content-Type-Options"] == "nosniff"
-        known = {"If-None-Match": response.headers["ETag"]}
-        assert shared_api.request("GET", route.path, headers=known).status == 304
+        assert ("immutable" in response.headers["Cache-Control"]) == (route.path != "/")
 
 
 def test_the_browser_enforces_the_policy(shared_api, open_tab):

@@ -5,11 +5,10 @@ from hashlib import sha256
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-from aiohttp import hdrs
-
 from gerede_node.api.calls import Call, Plain, Reply, Route
 from gerede_node.tokens import Role
 
+_PAGE = "index.html"
 _MEDIA_TYPES = {
     "css": "text/css",
     "html": "text/html",
@@ -24,31 +23,38 @@ _POLICY = (
 )
 
 
-def _route(path: str, body: bytes, media_type: str) -> Route:
-    tag = f'"{sha256(body).hexdigest()[:16]}"'
+def _route(path: str, name: str, body: bytes, caching: str) -> Route:
+    media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
     headers = {
-        "Cache-Control": "no-cache",
+        "Cache-Control": caching,
         "Content-Security-Policy": _POLICY,
-        "ETag": tag,
         "Referrer-Policy": "no-referrer",
         "X-Content-Type-Options": "nosniff",
     }
+    reply = Reply(body, content_type=f"{media_type}; charset=utf-8", headers=headers)
 
     async def handler(call: Call[Plain]) -> Reply:
-        unchanged = call.request.headers.get(hdrs.IF_NONE_MATCH) == tag
-        content, status = (b"", 304) if unchanged else (body, 200)
-        return Reply(content, status, f"{media_type}; charset=utf-8", headers=headers)
+        return reply
 
     return Route("GET", path, Role.ANYONE, handler, "The web console.", reply=media_type)
 
 
-def _routes(folder: Traversable, prefix: str) -> Iterator[Route]:
-    for file in sorted(folder.iterdir(), key=lambda file: file.name):
+def _contents(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for file in folder.iterdir():
         if file.is_dir():
-            yield from _routes(file, f"{prefix}/{file.name}")
-        elif media_type := _MEDIA_TYPES.get(file.name.rpartition(".")[2]):
-            path = "/" if file.name == "index.html" else f"{prefix}/{file.name}"
-            yield _route(path, file.read_bytes(), media_type)
+            yield from _contents(file, f"{prefix}{file.name}/")
+        elif file.name.rpartition(".")[2] in _MEDIA_TYPES:
+            yield prefix + file.name, file.read_bytes()
 
 
-ROUTES = list(_routes(files("gerede_node") / "console" / "static", "/console"))
+def _routes() -> Iterator[Route]:
+    contents = dict(sorted(_contents(files("gerede_node") / "console" / "static")))
+    # Under a hash of them all, a browser may keep the files for good, and never mixes versions.
+    folder = f"console/{sha256(b''.join(contents.values())).hexdigest()[:12]}/"
+    page = contents.pop(_PAGE).replace(b'"./', f'"{folder}'.encode())
+    yield _route("/", _PAGE, page, "no-cache")
+    for name, body in contents.items():
+        yield _route(f"/{folder}{name}", name, body, "max-age=31536000, immutable")
+
+
+ROUTES = list(_routes())

@@ -20,7 +20,7 @@ _STEPS_PER_OUTCOME = 5
 def run(urls: list[str]) -> None:
     """Never returns. The nodes must allow faults."""
     with ExitStack() as stack:
-        nodes = [stack.enter_context(Client(url)) for url in urls]
+        nodes = [stack.enter_context(Client(url, token="", patience=_PAUSE_S)) for url in urls]
         seed(nodes)
         homes = _homes(nodes)
         for record in work(Random()):

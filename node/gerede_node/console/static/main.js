@@ -26,6 +26,7 @@ const SECTIONS = new Map([
   ["facts", ["Knowledge", factsPage, factPage]],
   ["search", ["Search", searchPage]],
 ]);
+const ICON = import.meta.resolve("./icon.svg");
 const THEME = "gerede.theme";
 // The sample team announces this fact first of all.
 const SAMPLE_FACT = "sample-data";
@@ -52,11 +53,12 @@ function searchBox(text) {
 
 function masthead(current, query) {
   const tab = ([path, [title]]) =>
-    path !== "search" && h("a", { href: href([path]), "aria-current": path === current && "page" }, title);
+    path !== "search" &&
+    h("a", { href: href([path]), "aria-current": path === current && "page" }, title);
   return h(
     "header.masthead",
     button("Skip to the page", () => focus("main"), { class: "skip" }),
-    h("a.brand", { href: "#/" }, h("img", { src: "console/icon.svg", alt: "" }), "Gerede"),
+    h("a.brand", { href: "#/" }, h("img", { src: ICON, alt: "" }), "Gerede"),
     h("nav", { "aria-label": "Sections" }, [...SECTIONS].map(tab)),
     searchBox(current === "search" ? query.q : ""),
     button("", switchTheme, { class: "theme", "aria-label": "Switch between light and dark" }),
@@ -68,7 +70,8 @@ function strip({ data, error }) {
   const user = identity();
   const sample = read(["facts", SAMPLE_FACT]).data?.announced;
   const unreached = data?.peers.filter((peer) => peer.state !== "alive").length;
-  const reach = unreached > 0 && `, which cannot reach ${unreached} of its ${data.peers.length} peers`;
+  const reach =
+    unreached > 0 && `, which cannot reach ${unreached} of its ${data.peers.length} peers`;
   const state = error
     ? h("span.pulse.bad", { role: "alert" }, error.message, " Trying again…")
     : data && h("span.pulse", { class: reach && "warn" }, "Live from ", name(data.node), reach);

@@ -21,6 +21,10 @@ export const gauge = (share, tone = "ink") =>
   h("span.gauge", h("span", fraction(share)), h("span.bar", fill(tone, share)));
 
 export const legend = (...entries) =>
-  h("p.legend", entries.map(([mark, text]) => h("span", h("i", { class: mark }), text)));
+  h(
+    "p.legend",
+    entries.map(([mark, text]) => h("span", h("i", { class: mark }), text)),
+  );
 
-export const massLegend = () => legend(...["disbelief", "uncertainty", "belief"].map((it) => [it, it]));
+export const massLegend = () =>
+  legend(...["disbelief", "uncertainty", "belief"].map((it) => [it, it]));

@@ -28,7 +28,10 @@ export function coherenceChart(coherence, earlier, policy) {
       caption("repetitive", 0.02, "start"),
       caption("optimum", optimum, "middle"),
       caption("erratic", 0.98, "end"),
-      h("g", earlier.map((it) => it.entropy !== null && h("circle.trail", { ...at(it), r: 4 }))),
+      h(
+        "g",
+        earlier.map((it) => it.entropy !== null && h("circle.trail", { ...at(it), r: 4 })),
+      ),
       entropy !== null && [
         h("circle.halo", { ...at(coherence), r: 12 }),
         h("circle.together", { ...at(coherence), r: 6 }),

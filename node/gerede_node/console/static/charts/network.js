@@ -13,7 +13,12 @@ let stroke = null;
 function layout(count) {
   if (count === 1) return [[WIDTH / 2, HEIGHT / 2 - 20]];
   if (count === 2) return [100, 420].map((x) => [x, HEIGHT / 2 - 20]);
-  if (count === 3) return [[260, 96], [420, 312], [100, 312]];
+  if (count === 3)
+    return [
+      [260, 96],
+      [420, 312],
+      [100, 312],
+    ];
   return Array.from({ length: count }, (_, index) => {
     const angle = (2 * Math.PI * index) / count;
     return [WIDTH / 2 + 190 * Math.sin(angle), HEIGHT / 2 - 135 * Math.cos(angle)];
@@ -33,7 +38,11 @@ function drawNode({ name, status, side }, [x, y], size) {
   const top = y < HEIGHT / 2 - 30 ? -CLEARANCE - 20 : CLEARANCE + 14;
   return h(
     "g.node",
-    { key: name, class: status ? `side-${side}` : "down", transform: `translate(${x} ${y}) scale(${size})` },
+    {
+      key: name,
+      class: status ? `side-${side}` : "down",
+      transform: `translate(${x} ${y}) scale(${size})`,
+    },
     h("title", name),
     h("circle", { r: SEAL.inner - 4 }),
     h("g", status && seal(status.digest)),
@@ -80,7 +89,8 @@ function drawLink(link, size, crowded, toggle) {
 }
 
 const turn = (a, b, c) => Math.sign((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]));
-const crosses = ([a, b], [c, d]) => turn(a, b, c) !== turn(a, b, d) && turn(c, d, a) !== turn(c, d, b);
+const crosses = ([a, b], [c, d]) =>
+  turn(a, b, c) !== turn(a, b, d) && turn(c, d, a) !== turn(c, d, b);
 
 function knife(links, cut) {
   function at(event) {
@@ -101,7 +111,9 @@ function knife(links, cut) {
       redraw();
     },
     onpointerup(event) {
-      const crossed = stroke ? links.filter((it) => crosses([stroke[0], at(event)], it.points)) : [];
+      const crossed = stroke
+        ? links.filter((it) => crosses([stroke[0], at(event)], it.points))
+        : [];
       if (crossed.length) cut(crossed);
     },
     onlostpointercapture() {
@@ -127,8 +139,14 @@ export function network({ nodes, links }, steer) {
       "aria-label": "Nodes and links",
       ...(steer && knife(placed, steer.cut)),
     },
-    h("g", placed.map((link) => drawLink(link, size, nodes.length > 3, toggle))),
-    h("g", nodes.map((node, index) => drawNode(node, points[index], size))),
+    h(
+      "g",
+      placed.map((link) => drawLink(link, size, nodes.length > 3, toggle)),
+    ),
+    h(
+      "g",
+      nodes.map((node, index) => drawNode(node, points[index], size)),
+    ),
     stroke && h("path.knife", { d: `M${stroke.join("L")}` }),
   );
 }

@@ -28,7 +28,12 @@ export function ratingChart(derivations, period_ms) {
     const dot = ({ time, rating, deviation, period }) =>
       h(
         "circle",
-        { class: period.spike ? "spike" : "step", cx: x(time), cy: y(rating), r: period.spike ? 5 : 2.5 },
+        {
+          class: period.spike ? "spike" : "step",
+          cx: x(time),
+          cy: y(rating),
+          r: period.spike ? 5 : 2.5,
+        },
         h(
           "title",
           `${minute(start(period))}: ${count(rating)} ± ${count(deviation)}, `,

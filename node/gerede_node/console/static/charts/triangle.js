@@ -12,7 +12,7 @@ const BASE = TOP + HEIGHT;
 const GRID = [0.2, 0.4, 0.6, 0.8];
 const MAX_DRAWN = 150;
 const MAX_LABELS = 12;
-const LABEL = { letter: 6.6, line: 14, gap: 9, length: 18 };
+const LABEL = { letter: 6.6, line: 12, gap: 9, length: 22 };
 
 const point = (belief, uncertainty) => [
   LEFT + SIDE * (belief + uncertainty / 2),
@@ -51,26 +51,29 @@ const dot = (kind, opinion, r, title, key) =>
     h("title", `${title}: ${spoken(opinion)}`),
   );
 
-/** Names beside their points, outwards if there is room, leaving out any that would overlap another. */
+const overlap = (a, b) => Math.abs(a.y - b.y) < LABEL.line && a.left < b.right && b.left < a.right;
+
+/** Names beside their points, outwards if there is room. One that fits nowhere is left out. */
 function labels(entries) {
-  const taken = [];
-  return entries.slice(0, MAX_LABELS).map(([name, opinion]) => {
+  const points = entries.map(([, opinion]) => place(opinion));
+  const taken = points.map(([x, y]) => ({ y, left: x - LABEL.gap / 2, right: x + LABEL.gap / 2 }));
+  const isFree = (box) =>
+    box.left >= 0 && box.right <= 2 * LEFT + SIDE && !taken.some((it) => overlap(it, box));
+  return entries.slice(0, MAX_LABELS).map(([name, opinion], index) => {
     const text = shortened(name, LABEL.length);
-    const [x, y] = place(opinion);
+    const [x, y] = points[index];
     const width = text.length * LABEL.letter;
-    const inward = opinion.belief > opinion.disbelief ? -1 : 1;
-    const fits = ({ left }) =>
-      left >= 0 &&
-      left + width <= 2 * LEFT + SIDE &&
-      !taken.some((it) => Math.abs(it.y - y) < LABEL.line && it.left < left + width && left < it.right);
-    const spot = [-inward, inward]
-      .map((side) => ({ side, left: side > 0 ? x + LABEL.gap : x - LABEL.gap - width }))
-      .find(fits);
+    const box = (anchor, left, y) => ({ anchor, left, right: left + width, y });
+    const beside = [box("end", x - LABEL.gap - width, y), box("start", x + LABEL.gap, y)];
+    if (opinion.belief > opinion.disbelief) beside.reverse();
+    const spot = [...beside, box("middle", x - width / 2, y - LABEL.line - 1)].find(isFree);
     if (!spot) return null;
-    taken.push({ y, left: spot.left, right: spot.left + width });
-    const anchor = spot.side > 0 ? "start" : "end";
-    const style = moved([x + spot.side * LABEL.gap, y + 4]);
-    return h("text.label.mark", { key: name, "text-anchor": anchor, style }, text);
+    taken.push(spot);
+    const style = moved([
+      { start: spot.left, middle: x, end: spot.right }[spot.anchor],
+      spot.y + 4,
+    ]);
+    return h("text.label.mark", { key: name, "text-anchor": spot.anchor, style }, text);
   });
 }
 
@@ -101,6 +104,9 @@ export const claimsTriangle = (claims) =>
   frame(
     "Opinion triangle of the claims listed",
     false,
-    h("g", claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim))),
+    h(
+      "g",
+      claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim)),
+    ),
     h("g", labels(claims.map((it) => [it.claim, it.trusted]))),
   );

@@ -44,7 +44,10 @@ export async function survey(names, signal) {
   const nodes = names.map((name, index) => ({ name, status: statuses[index] }));
   const links = nodes.flatMap((a, index) => nodes.slice(index + 1).map((b) => linkBetween(a, b)));
   const running = nodes.filter((node) => node.status);
-  const sides = sidesOf(running.map((node) => node.name), links);
+  const sides = sidesOf(
+    running.map((node) => node.name),
+    links,
+  );
   for (const node of running) node.side = sides.findIndex((it) => it.includes(node.name)) % COLOURS;
   return { nodes, links, running, sides };
 }

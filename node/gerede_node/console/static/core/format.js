@@ -8,7 +8,13 @@ const AGES = [
   [1, "s"],
 ];
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const day = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const day = {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+};
 const minutes = new Intl.DateTimeFormat("en", day);
 const seconds = new Intl.DateTimeFormat("en", { ...day, second: "2-digit" });
 

@@ -11,6 +11,7 @@ import { patch } from "./dom.js";
 const TICK_MS = 200;
 const MIN_REST_MS = 600;
 const MAX_REST_MS = 30_000;
+const RETRY_MS = 2000;
 // So that no reading keeps a node at work for more than a fifth of the time.
 const REST_PER_WORK = 4;
 
@@ -38,11 +39,12 @@ class Reading {
     const open = (this.open = new AbortController());
     const outcome = await this.load(open.signal).then(
       (data) => ({ data, error: undefined }),
-      (error) => ({ error }),
+      (error) => ({ error, data: this.behind ? undefined : this.data }),
     );
     if (open.signal.aborted) return;
-    const rest_ms = (performance.now() - began) * (this.always ? 1 : REST_PER_WORK);
-    const dueAt = performance.now() + Math.min(MAX_REST_MS, Math.max(MIN_REST_MS, rest_ms));
+    const earned_ms = (performance.now() - began) * (this.always ? 1 : REST_PER_WORK);
+    const rest_ms = Math.min(MAX_REST_MS, Math.max(MIN_REST_MS, earned_ms));
+    const dueAt = performance.now() + (outcome.error ? RETRY_MS : rest_ms);
     Object.assign(this, outcome, { open: null, dueAt, digest, behind: false });
     redraw();
   }

@@ -24,15 +24,24 @@ const ALARMS = {
 function equation({ weight, muted, opinion, coherence }, policy) {
   const earned = opinion.belief + opinion.uncertainty * coherence.prior;
   const sum = `belief ${fraction(opinion.belief)} + uncertainty ${fraction(opinion.uncertainty)} × prior ${fraction(coherence.prior)}`;
-  const measured = (what) => (coherence[what] === null ? "not measured yet" : `${what} ${fraction(coherence[what])}`);
+  const measured = (what) =>
+    coherence[what] === null ? "not measured yet" : `${what} ${fraction(coherence[what])}`;
   return h(
     "dl.figures.equation",
     figure("Weight", fraction(weight), "what its word counts for"),
     muted && figure("Muted", "0", "until it is unmuted"),
-    figure("Earned", fraction(Math.min(earned, policy.max_weight)), earned > policy.max_weight ? "the most there is" : sum),
+    figure(
+      "Earned",
+      fraction(Math.min(earned, policy.max_weight)),
+      earned > policy.max_weight ? "the most there is" : sum,
+    ),
     figure("Temporal", fraction(coherence.temporal_factor), measured("entropy")),
     figure("Richness", fraction(coherence.richness_factor), measured("richness")),
-    figure("Distance", fraction(coherence.distance_factor), policy.distance_rate ? "from its mission" : "not in use"),
+    figure(
+      "Distance",
+      fraction(coherence.distance_factor),
+      policy.distance_rate ? "from its mission" : "not in use",
+    ),
   );
 }
 
@@ -42,9 +51,16 @@ function rating({ agent, rating }, derivations, policy) {
     items.length
       ? [
           ratingChart(items, policy.period_seconds * 1000),
-          legend(["curve", "rating"], ["band", "± one deviation"], ["disbelief", "a surprising period"]),
+          legend(
+            ["curve", "rating"],
+            ["band", "± one deviation"],
+            ["disbelief", "a surprising period"],
+          ),
         ]
-      : empty("It has no outcomes. Resolve a claim that it spoke on, or score it:", ["outcomes", outcome]);
+      : empty("It has no outcomes. Resolve a claim that it spoke on, or score it:", [
+          "outcomes",
+          outcome,
+        ]);
   const aside = `${Math.round(rating.rating)} ± ${count(rating.deviation)} from ${plural(rating.outcomes, "outcome")}`;
   return section("Rating", aside, loaded(derivations, view));
 }
@@ -59,7 +75,11 @@ function conduct({ coherence }, steps, policy) {
   return section(
     "Coherence",
     "Temporal factor, by the entropy of its behaviour",
-    coherenceChart(coherence, steps.map((it) => it.coherence), policy),
+    coherenceChart(
+      coherence,
+      steps.map((it) => it.coherence),
+      policy,
+    ),
     entropy !== null && legend(["together", "now"], ["uncertainty", "after earlier entries"]),
     (excused || entries < policy.window) && h("p.quiet", why),
   );
@@ -101,7 +121,11 @@ export function agentPage(query, agent) {
       "div.columns",
       rating(trust, derivations, policy),
       conduct(trust, steps.data?.items ?? [], policy),
-      section("Journal", `${count(trust.coherence.entries)} in all, newest first`, loaded(steps, (it) => journal(agent, it))),
+      section(
+        "Journal",
+        `${count(trust.coherence.entries)} in all, newest first`,
+        loaded(steps, (it) => journal(agent, it)),
+      ),
       section("Knows", null, loaded(known, lineage)),
     ),
   ];
@@ -109,7 +133,10 @@ export function agentPage(query, agent) {
     heading({
       above: [["Agents", "agents"]],
       title: name(agent),
-      lede: trust.data && [alarms(trust.data), " ", trust.data.alarms.map((it) => ALARMS[it]).join(" ")],
+      lede: trust.data && [
+        trust.data.alarms.map((it) => ALARMS[it]).join(" ") || "No alarms.",
+        alarms(trust.data),
+      ],
       actions: trust.data && mute(trust.data),
     }),
     loaded(trust, (trust) => loaded(policy, (policy) => view(trust, policy))),

@@ -12,12 +12,21 @@ import { agent, agents, ago, name, nothing, separated, tag, value } from "../par
 
 const ROWS = 50;
 const MAX_CANDIDATES = 12;
-const MODES = { latest: "the latest row wins", many: "all values are kept", fused: "weighed by trust" };
+const MODES = {
+  latest: "the latest row wins",
+  many: "all values are kept",
+  fused: "weighed by trust",
+};
 
 /** A stop for each moment at which a row was written, and a last one for now. */
 function slider(rows, as_of_ms) {
   const stops = [...new Set(rows.map((row) => timeOf(row.id)))].sort((a, b) => a - b);
-  const position = as_of_ms ? Math.max(0, stops.findLastIndex((it) => it <= as_of_ms)) : stops.length;
+  const position = as_of_ms
+    ? Math.max(
+        0,
+        stops.findLastIndex((it) => it <= as_of_ms),
+      )
+    : stops.length;
   const text = as_of_ms ? second(as_of_ms) : "now";
   function oninput(event) {
     const stop = stops[event.target.value];
@@ -53,7 +62,8 @@ function candidates(slot) {
 }
 
 function slotBlock(place, definition, slot) {
-  const settled = () => (slot.values ? separated(slot.values.map((it) => value(it))) : value(slot.value, 2000));
+  const settled = () =>
+    slot.values ? separated(slot.values.map((it) => value(it))) : value(slot.value, 2000);
   return h(
     "article.slot",
     { key: place.slot, "aria-label": place.slot },
@@ -63,7 +73,12 @@ function slotBlock(place, definition, slot) {
       h("small", MODES[definition.mode]),
       definition.mode === "fused" && resolveSlot(place, definition, slot?.candidates ?? []),
     ),
-    h("p.value", slot ? settled() : nothing("empty"), slotState(slot), slot?.source && h("small", "from ", agent(slot.source))),
+    h(
+      "p.value",
+      slot ? settled() : nothing("empty"),
+      slotState(slot),
+      slot?.source && h("small", "from ", agent(slot.source)),
+    ),
     slot?.candidates && candidates(slot),
   );
 }
@@ -81,7 +96,11 @@ function history({ items, next }, as_of_ms) {
     { title: "Slot", cell: (it) => name(it.slot) },
     { title: "Value", cell: said },
     { title: "When", class: "number wide", cell: (it) => ago(it.id) },
-    { title: h("span.unseen", "Action"), class: "number", cell: (it) => !it.retracted && retract(it, "row") },
+    {
+      title: h("span.unseen", "Action"),
+      class: "number",
+      cell: (it) => !it.retracted && retract(it, "row"),
+    },
   ];
   const state = (row) => (timeOf(row.id) > as_of_ms ? "future" : row.retracted && "retracted");
   if (!items.length) return h("p.quiet", "Nobody has added a row to this case.");
@@ -95,20 +114,40 @@ export function casePage({ as_of, cursor }, type, title) {
   const snapshot = read(["cases", type, title], { as_of });
   const rows = read(["cases", type, title, "rows"], { order: "newest", limit: ROWS, cursor });
   const slots = (defined) => (answer) =>
-    Object.entries(answer.slots).map(([slot, it]) => slotBlock({ ...place, slot }, defined[slot] ?? {}, it));
+    Object.entries(answer.slots).map(([slot, it]) =>
+      slotBlock({ ...place, slot }, defined[slot] ?? {}, it),
+    );
   const view = ({ slots: defined }) => [
     rows.data?.items.length > 0 && slider(rows.data.items, as_of_ms),
     h(
       "div.columns.narrow-first",
-      section("Snapshot", snapshot.behind && snapshot.data && h("span", { "aria-busy": "true" }, "Reading…"), loaded(snapshot, slots(defined))),
-      section("Rows", "Newest first", loaded(rows, (it) => history(it, as_of_ms))),
+      section(
+        "Snapshot",
+        null,
+        h(
+          "div.snapshot",
+          { "aria-busy": snapshot.behind && "true" },
+          loaded(snapshot, slots(defined)),
+        ),
+      ),
+      section(
+        "Rows",
+        "Newest first",
+        loaded(rows, (it) => history(it, as_of_ms)),
+      ),
     ),
   ];
   return [
     heading({
-      above: [["Cases", "cases"], [type, "cases", type]],
+      above: [
+        ["Cases", "cases"],
+        [type, "cases", type],
+      ],
       title: name(title),
-      lede: snapshot.data && [plural(snapshot.data.rows, "row"), tag(snapshot.data.closed ? "closed" : "open")],
+      lede: snapshot.data && [
+        plural(snapshot.data.rows, "row"),
+        tag(snapshot.data.closed ? "closed" : "open"),
+      ],
       actions: h("a.button", { href: href(["cluster"], place) }, "Compare nodes"),
     }),
     loaded(definition, view),

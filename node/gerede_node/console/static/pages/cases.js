@@ -26,8 +26,15 @@ function snapshots(type, { closed, contested, cursor }) {
   const slots = Object.keys(type.slots).slice(0, MAX_SLOTS);
   const main = slots.find((it) => type.slots[it].mode === "fused") ?? slots[0];
   const columns = [
-    { title: "Case", cell: (it) => [h("b", link("cases", type.name, it.case)), it.closed && tag("closed")] },
-    ...slots.map((slot) => ({ title: name(slot), class: slot !== main && "wide", cell: (it) => slotValue(it.slots[slot]) })),
+    {
+      title: "Case",
+      cell: (it) => [h("b", link("cases", type.name, it.case)), it.closed && tag("closed")],
+    },
+    ...slots.map((slot) => ({
+      title: name(slot),
+      class: slot !== main && "wide",
+      cell: (it) => slotValue(it.slots[slot]),
+    })),
     { title: "Rows", class: "number wide", cell: (it) => count(it.rows) },
   ];
   function view({ items, next }) {
@@ -43,15 +50,21 @@ function snapshots(type, { closed, contested, cursor }) {
 
 export function casesPage(query, wanted) {
   function view({ items }) {
-    if (!items.length) return empty("There are no case types yet. Define one, and add a row:", ...EXAMPLE);
+    if (!items.length)
+      return empty("There are no case types yet. Define one, and add a row:", ...EXAMPLE);
     const type = wanted ? items.find((it) => it.name === wanted) : items[0];
     const choice = (it) =>
-      h("a", { href: href(["cases", it.name]), "aria-current": it === type && "true" }, name(it.name));
+      h(
+        "a",
+        { href: href(["cases", it.name]), "aria-current": it === type && "true" },
+        name(it.name),
+      );
     return [
       h("nav.choices.types", { "aria-label": "Case types" }, items.map(choice)),
       type ? snapshots(type, query) : h("p.problem", "There is no case type ", name(wanted), "."),
     ];
   }
-  const lede = "Files that many agents fill in. Where they disagree, every candidate stays in view.";
+  const lede =
+    "Files that many agents fill in. Where they disagree, every candidate stays in view.";
   return [heading({ title: "Cases", lede }), loaded(read(["case-types"], { limit: 1000 }), view)];
 }

@@ -23,7 +23,11 @@ const COLUMNS = [
 function figures({ trusted, fused, conflict }) {
   return h(
     "dl.figures",
-    figure("Likely", percent(trusted.probability), `${percent(fused.probability)} if all were taken at their word`),
+    figure(
+      "Likely",
+      percent(trusted.probability),
+      `${percent(fused.probability)} if all were taken at their word`,
+    ),
     figure("Belief", fraction(trusted.belief), "evidence for"),
     figure("Disbelief", fraction(trusted.disbelief), "evidence against"),
     figure("Uncertainty", fraction(trusted.uncertainty), "evidence lacking"),
@@ -36,25 +40,45 @@ function accounts({ accounts, sources, truncated }, query) {
   const shown = accounts.toSorted((a, b) => b.weight - a.weight).slice(first, first + SOURCES);
   return [
     table(COLUMNS, shown, (it) => ({ key: it.source })),
-    truncated && h("p.quiet", `Only ${count(accounts.length)} of the ${count(sources)} sources are listed.`),
+    truncated &&
+      h("p.quiet", `Only ${count(accounts.length)} of the ${count(sources)} sources are listed.`),
     pager(first + SOURCES < accounts.length ? first + SOURCES : null, "sources"),
   ];
 }
 
 export function claimPage(query, claim) {
   const answer = read(["claims", claim], { explain: true });
-  const records = read(["records"], { claim, live: true, order: "newest", limit: RECORDS, cursor: query.cursor });
+  const records = read(["records"], {
+    claim,
+    live: true,
+    order: "newest",
+    limit: RECORDS,
+    cursor: query.cursor,
+  });
   const history = ({ items, next }) => [talk(items, (it) => retract(it, it.kind)), pager(next)];
   function view(answer) {
     if (!answer.sources && answer.truth === null) {
-      return empty("Nobody has an opinion on this claim yet:", ["opinions", { source: "scout", claim, vote: true }]);
+      return empty("Nobody has an opinion on this claim yet:", [
+        "opinions",
+        { source: "scout", claim, vote: true },
+      ]);
     }
-    const key = legend(["stated", "as stated"], ["solid", "discounted"], ["together", "all together"]);
+    const key = legend(
+      ["stated", "as stated"],
+      ["solid", "discounted"],
+      ["together", "all together"],
+    );
     return [
       figures(answer),
       h(
         "div.columns.narrow-first",
-        section("Opinion triangle", null, claimTriangle(answer), key, h("p.hint", "The less a source is trusted, the further it is drawn towards uncertainty.")),
+        section(
+          "Opinion triangle",
+          null,
+          claimTriangle(answer),
+          key,
+          h("p.hint", "The less a source is trusted, the further it is drawn towards uncertainty."),
+        ),
         h(
           "div.stack",
           section("Sources", massLegend(), accounts(answer, query)),
@@ -68,8 +92,15 @@ export function claimPage(query, claim) {
     heading({
       above: [["Claims", "claims"]],
       title: name(claim),
-      lede: answer.data && [`${plural(opinions, "opinion")} from ${plural(sources, "source")}`, verdict(truth)],
-      actions: [h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"), resolveClaim(claim), stateOpinion(claim)],
+      lede: answer.data && [
+        `${plural(opinions, "opinion")} from ${plural(sources, "source")}`,
+        verdict(truth),
+      ],
+      actions: [
+        h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"),
+        resolveClaim(claim),
+        stateOpinion(claim),
+      ],
     }),
     loaded(answer, view),
   ];

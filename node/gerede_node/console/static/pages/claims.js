@@ -17,10 +17,12 @@ const COLUMNS = [
   { title: "Conflict", class: "wide", cell: (it) => gauge(it.conflict, "warn") },
 ];
 
-const listing = (parameter, otherwise) => ({ items, next }) => [
-  items.length ? table(COLUMNS, items, (it) => ({ key: it.claim })) : h("p.quiet", otherwise),
-  pager(next, parameter),
-];
+const listing =
+  (parameter, otherwise) =>
+  ({ items, next }) => [
+    items.length ? table(COLUMNS, items, (it) => ({ key: it.claim })) : h("p.quiet", otherwise),
+    pager(next, parameter),
+  ];
 
 export function claimsPage({ conflicts, cursor, prefix }) {
   const all = read(["claims"], { limit: 25, cursor, prefix });
@@ -32,7 +34,13 @@ export function claimsPage({ conflicts, cursor, prefix }) {
   });
   if (all.data?.items.length === 0 && !prefix && !cursor) {
     const opinion = { source: "scout", claim: "db-is-down", belief: 0.7, disbelief: 0.1 };
-    return [top, empty("Nobody has stated an opinion yet. A claim begins with the first:", ["opinions", opinion])];
+    return [
+      top,
+      empty("Nobody has stated an opinion yet. A claim begins with the first:", [
+        "opinions",
+        opinion,
+      ]),
+    ];
   }
   const listed = [disputed, all].flatMap((it) => it.data?.items ?? []);
   const distinct = new Map(listed.map((it) => [it.claim, it]));
@@ -42,10 +50,22 @@ export function claimsPage({ conflicts, cursor, prefix }) {
       "div.columns.wide-first",
       h(
         "div.stack",
-        section("Most conflicted", massLegend(), loaded(disputed, listing("conflicts", "No two sources disagree."))),
-        section("All claims", filter("Name begins with", "prefix"), loaded(all, listing("cursor", "No claim begins so."))),
+        section(
+          "Most conflicted",
+          massLegend(),
+          loaded(disputed, listing("conflicts", "No two sources disagree.")),
+        ),
+        section(
+          "All claims",
+          filter("Name begins with", "prefix"),
+          loaded(all, listing("cursor", "No claim begins so.")),
+        ),
       ),
-      section("Where they stand", "The claims on this page", claimsTriangle([...distinct.values()])),
+      section(
+        "Where they stand",
+        "The claims on this page",
+        claimsTriangle([...distinct.values()]),
+      ),
     ),
   ];
 }

@@ -26,7 +26,9 @@ function summary({ nodes, running, sides }) {
       `Split ${sides.length === 2 ? "in two" : `${sides.length} ways`}, and still taking writes`,
       [
         groups.map((group, index) => [index > 0 && (index > 1 ? " or " : " cannot hear "), group]),
-        agree ? ". So far they hold the same records." : ". Until they meet, their answers may differ.",
+        agree
+          ? ". So far they hold the same records."
+          : ". Until they meet, their answers may differ.",
       ],
     ];
   }
@@ -34,16 +36,23 @@ function summary({ nodes, running, sides }) {
     const title = `${running.length} of ${plural(nodes.length, "node")} answering`;
     return [title, "Writes go on. A node that comes back catches up by itself."];
   }
-  if (nodes.length === 1) return ["One node, on its own", "Others join it with gerede node --join."];
+  if (nodes.length === 1)
+    return ["One node, on its own", "Others join it with gerede node --join."];
   return agree
-    ? [`${nodes.length} nodes, one memory`, "They hold the same records, so they give the same answers."]
+    ? [
+        `${nodes.length} nodes, one memory`,
+        "They hold the same records, so they give the same answers.",
+      ]
     : [`${nodes.length} nodes, catching up`, "All are connected, and records are on their way."];
 }
 
 function steering(cluster) {
   const steer = may("admin") && controls(cluster);
   if (!steer || cluster.nodes.length === 1) return null;
-  const told = (act) => (links) => act(links).catch((error) => notify(error.message)).then(refresh);
+  const told = (act) => (links) =>
+    act(links)
+      .catch((error) => notify(error.message))
+      .then(refresh);
   return { cut: told(steer.cut), mend: told(steer.mend), heal: told(steer.heal) };
 }
 
@@ -77,10 +86,16 @@ function nodeTable({ nodes, running }) {
   const columns = [
     {
       title: "Node",
-      cell: (it) => [h("b.side", name(it.name)), it.status ? troubles(it.status) : tag("no answer", "bad")],
+      cell: (it) => [
+        h("b.side", name(it.name)),
+        it.status ? troubles(it.status) : tag("no answer", "bad"),
+      ],
     },
     { title: "Records", class: "number", cell: known((it) => count(it.status.records)) },
-    { title: "Digest", cell: known(({ status }) => h("code", { title: status.digest }, status.digest.slice(0, 8))) },
+    {
+      title: "Digest",
+      cell: known(({ status }) => h("code", { title: status.digest }, status.digest.slice(0, 8))),
+    },
     { title: "In sync with", cell: known(twins) },
   ];
   return table(columns, nodes, (it) => ({ key: it.name, class: `side-${it.side}` }));
@@ -95,7 +110,8 @@ export function clusterPage(query) {
     const [title, lede] = summary(cluster);
     const steer = steering(cluster);
     const hint = steer && "Drag across links to cut them. Click a cut to mend it.";
-    const overheard = ({ items }) => (items.length ? talk(items.slice(0, OVERHEARD)) : h("p.quiet", "Nothing yet."));
+    const overheard = ({ items }) =>
+      items.length ? talk(items.slice(0, OVERHEARD)) : h("p.quiet", "Nothing yet.");
     return [
       heading({ title, lede, actions: steer && actions(cluster, steer) }),
       h(
@@ -103,7 +119,11 @@ export function clusterPage(query) {
         h("div.stage", network(cluster, steer), h("p.hint", hint)),
         witnesses(cluster, recent, query),
         section("Nodes", "Equal digests mean equal records", nodeTable(cluster)),
-        section("Overheard", ["The latest records on ", name(status().data.node)], loaded(recent, overheard)),
+        section(
+          "Overheard",
+          ["The latest records on ", name(status().data.node)],
+          loaded(recent, overheard),
+        ),
       ),
     ];
   });

@@ -15,11 +15,14 @@ const example = (fact) => [
 ];
 
 /** The lists in an answer stop at a thousand. */
-const size = (fact, names) => count(names.length) + (fact.truncated && names.length >= 1000 ? "+" : "");
+const size = (fact, names) =>
+  count(names.length) + (fact.truncated && names.length >= 1000 ? "+" : "");
 
 function state(fact) {
   if (!fact.announced) return tag("not announced");
-  return fact.everyone_knows ? tag("everyone knows", "good") : tag(`${size(fact, fact.awaiting)} waiting`, "warn");
+  return fact.everyone_knows
+    ? tag("everyone knows", "good")
+    : tag(`${size(fact, fact.awaiting)} waiting`, "warn");
 }
 
 /** A dot for each agent, or for each share of many. */
@@ -33,22 +36,37 @@ function spread({ known_by, awaiting }) {
 
 export function factsPage({ cursor, prefix }) {
   const columns = [
-    { title: "Fact", cell: (it) => [h("b", link("facts", it.fact)), it.body !== null && h("small.note", value(it.body, 80))] },
+    {
+      title: "Fact",
+      cell: (it) => [
+        h("b", link("facts", it.fact)),
+        it.body !== null && h("small.note", value(it.body, 80)),
+      ],
+    },
     { title: "Known by", class: "number", cell: (it) => size(it, it.known_by) },
     { title: "Spread", class: "wide", cell: spread },
     { title: "State", cell: state },
-    { title: "Waiting", class: "wide", cell: (it) => (it.awaiting.length ? agents(it.awaiting) : nothing()) },
+    {
+      title: "Waiting",
+      class: "wide",
+      cell: (it) => (it.awaiting.length ? agents(it.awaiting) : nothing()),
+    },
   ];
   const facts = read(["facts"], { limit: 30, cursor, prefix });
   const view = ({ items, next }) => [
-    items.length ? table(columns, items, (it) => ({ key: it.fact })) : h("p.quiet", "No fact begins so."),
+    items.length
+      ? table(columns, items, (it) => ({ key: it.fact }))
+      : h("p.quiet", "No fact begins so."),
     pager(next),
   ];
   const lede = "An agent knows a fact only once it has reached the node where that agent listens.";
   return [
     heading({ title: "Knowledge", lede }),
     facts.data?.items.length === 0 && !prefix && !cursor
-      ? empty("Nothing has been announced. Have one agent listen, and another speak:", ...example("build-42-done"))
+      ? empty(
+          "Nothing has been announced. Have one agent listen, and another speak:",
+          ...example("build-42-done"),
+        )
       : section("Facts", filter("Name begins with", "prefix"), loaded(facts, view)),
   ];
 }
@@ -58,7 +76,10 @@ function knowers(accounts, cursor) {
   const first = Number(cursor) || 0;
   const columns = [
     { title: "Agent", cell: (it) => h("b", agent(it.agent)) },
-    { title: "From", cell: (it) => (it.from === it.agent ? nothing("first hand") : agent(it.from)) },
+    {
+      title: "From",
+      cell: (it) => (it.from === it.agent ? nothing("first hand") : agent(it.from)),
+    },
     { title: "Since", cell: (it) => second(timeOf(it.since)) },
     { title: "Age", class: "number wide", cell: (it) => ago(it.since) },
   ];
@@ -71,7 +92,10 @@ function knowers(accounts, cursor) {
 function waiting({ awaiting }) {
   if (!awaiting.length) return h("p.quiet", "It has reached every listener that it is due to.");
   return [
-    h("ul.talk", awaiting.map((it) => h("li", { key: it }, agent(it)))),
+    h(
+      "ul.talk",
+      awaiting.map((it) => h("li", { key: it }, agent(it))),
+    ),
     h("p.quiet", "This node has heard of no delivery to them. They may be across a partition."),
   ];
 }
@@ -90,5 +114,8 @@ export function factPage({ cursor }, fact) {
     ];
   }
   const lede = answer.data && [spread(answer.data), state(answer.data)];
-  return [heading({ above: [["Knowledge", "facts"]], title: name(fact), lede }), loaded(answer, view)];
+  return [
+    heading({ above: [["Knowledge", "facts"]], title: name(fact), lede }),
+    loaded(answer, view),
+  ];
 }

@@ -14,7 +14,8 @@ function hit({ kind, type, name: title }) {
   return h("li", h("span", target), tag(type ? [name(type), " case"] : kind));
 }
 
-const found = (items, item) => (items.length ? h("ul.talk", items.map(item)) : h("p.quiet", "None found."));
+const found = (items, item) =>
+  items.length ? h("ul.talk", items.map(item)) : h("p.quiet", "None found.");
 
 export function searchPage({ q, cursor }) {
   if (!q) return heading({ title: "Search", lede: "Press / and type a few words." });
@@ -22,7 +23,10 @@ export function searchPage({ q, cursor }) {
   const members = ({ agents }) =>
     found(named(agents, q).slice(0, PAGE), (it) => h("li", h("span", agent(it.agent)), alarms(it)));
   return [
-    heading({ title: ["Search for “", name(q), "”"], lede: "Whole words in names, notes, values and bodies." }),
+    heading({
+      title: ["Search for “", name(q), "”"],
+      lede: "Whole words in names, notes, values and bodies.",
+    }),
     h(
       "div.columns.wide-first",
       section(

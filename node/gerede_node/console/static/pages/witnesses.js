@@ -40,8 +40,13 @@ function picker(chosen) {
     const claim = kind === "claims" ? first : null;
     amend({ claim, type: claim ? null : first, case: second });
   }
-  const option = ([key, [, ...names]]) => h("option", { key, value: key }, shortened(names.join(" / "), 40));
-  const attributes = { "aria-label": "Claim or case to compare", value: JSON.stringify(chosen), onchange };
+  const option = ([key, [, ...names]]) =>
+    h("option", { key, value: key }, shortened(names.join(" / "), 40));
+  const attributes = {
+    "aria-label": "Claim or case to compare",
+    value: JSON.stringify(chosen),
+    onchange,
+  };
   return h("select", attributes, [...offered].map(option));
 }
 
@@ -62,7 +67,10 @@ function claimSeen(answer) {
 
 function caseSeen({ slots, rows, closed }) {
   const slot = ([title, answer]) => [h("dt", name(title)), h("dd", slotValue(answer))];
-  return [h("dl.pairs", Object.entries(slots).map(slot)), h("p.quiet", plural(rows, "row"), closed && tag("closed"))];
+  return [
+    h("dl.pairs", Object.entries(slots).map(slot)),
+    h("p.quiet", plural(rows, "row"), closed && tag("closed")),
+  ];
 }
 
 function compare(nodes, subject) {
@@ -79,10 +87,14 @@ function compare(nodes, subject) {
     );
   return loaded(answers, (all) => {
     const distinct = new Set(all.filter(Boolean).map((it) => JSON.stringify(it))).size;
-    const state = distinct > 1 ? tag(`${distinct} different answers`, "warn") : tag("the same answer", "good");
+    const state =
+      distinct > 1 ? tag(`${distinct} different answers`, "warn") : tag("the same answer", "good");
     return [
       h("p.subject", link(...subject), all.filter(Boolean).length > 1 && state),
-      h("div.witnesses", nodes.map((node, index) => witness(node, all[index]))),
+      h(
+        "div.witnesses",
+        nodes.map((node, index) => witness(node, all[index])),
+      ),
     ];
   });
 }
@@ -94,6 +106,7 @@ export function witnesses({ nodes }, recent, query) {
   const subject = asked ?? offered.values().next().value;
   if (subject) return section(TITLE, picker(subject), compare(nodes, subject));
   const opinion = { source: "scout", claim: "db-is-down", vote: true };
-  const invitation = () => empty("State an opinion, and see it reach every node:", ["opinions", opinion]);
+  const invitation = () =>
+    empty("State an opinion, and see it reach every node:", ["opinions", opinion]);
   return section(TITLE, null, loaded(recent, invitation));
 }

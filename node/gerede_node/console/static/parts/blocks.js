@@ -41,7 +41,10 @@ export function table(columns, items, rowAttributes) {
     h(
       "table",
       h("thead", h("tr", columns.map(head))),
-      h("tbody", items.map((item) => h("tr", rowAttributes(item), cells(item)))),
+      h(
+        "tbody",
+        items.map((item) => h("tr", rowAttributes(item), cells(item))),
+      ),
     ),
   );
 }
@@ -83,5 +86,12 @@ export function empty(text, ...writes) {
 export function filter(label, parameter) {
   const oninput = (event) => amend({ [parameter]: event.target.value, cursor: null });
   const text = here().query[parameter];
-  return h("input", { type: "search", dir: "auto", placeholder: label, "aria-label": label, value: text, oninput });
+  return h("input", {
+    type: "search",
+    dir: "auto",
+    placeholder: label,
+    "aria-label": label,
+    value: text,
+    oninput,
+  });
 }

@@ -21,7 +21,11 @@ export function notify(text) {
 }
 
 export const field = (label, attributes) =>
-  h("label.field", h("span", label), h("input", { dir: "auto", autocomplete: "off", ...attributes }));
+  h(
+    "label.field",
+    h("span", label),
+    h("input", { dir: "auto", autocomplete: "off", ...attributes }),
+  );
 
 export const option = (label, attributes) =>
   h("label.option", h("input", { type: "radio", required: true, ...attributes }), h("span", label));
@@ -66,7 +70,11 @@ export function ask({ title, about, fields = () => [], path, record, verb, done,
       field("Source", { name: "source", value: source, required: true, readonly }),
       field("Note (optional)", { name: "note" }),
       error && h("p.problem", { role: "alert" }, error),
-      h("div.actions", button("Cancel", () => dialog.close()), h("button.primary", verb)),
+      h(
+        "div.actions",
+        button("Cancel", () => dialog.close()),
+        h("button.primary", verb),
+      ),
     );
     patch(dialog, form);
   }

@@ -33,7 +33,7 @@ export function tokenPrompt(refusal) {
   return [
     heading({
       title: "This node needs a token",
-      lede: "It is kept for this tab only. Anyone with the cluster secret can make one:",
+      lede: "Whoever holds the cluster secret can make one. The browser keeps it for this tab only.",
     }),
     h(
       "form.narrow",

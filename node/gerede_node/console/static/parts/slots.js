@@ -5,7 +5,8 @@ import { nothing, separated, tag, value } from "./text.js";
 const MAX_VALUES = 6;
 
 export const slotState = (slot) =>
-  slot?.candidates && (slot.truth !== null ? tag("resolved", "good") : slot.contested && tag("contested", "warn"));
+  slot?.candidates &&
+  (slot.truth !== null ? tag("resolved", "good") : slot.contested && tag("contested", "warn"));
 
 export function slotValue(slot) {
   if (!slot) return nothing();

@@ -24,7 +24,8 @@ const PREDICATES = {
   closing: (it) => [it.closed === false ? "reopens " : "closes ", file(it)],
   listener: (it) => (it.listening === false ? "stops listening" : "starts listening"),
   announcement: (it) => ["announces ", fact(it)],
-  absorption: (it) => (it.agent ? ["tells ", agent(it.agent), " ", fact(it)] : ["learns ", fact(it)]),
+  absorption: (it) =>
+    it.agent ? ["tells ", agent(it.agent), " ", fact(it)] : ["learns ", fact(it)],
   delivery: (it) => ["hears ", fact(it)],
   retraction: () => "retracts a record",
   mute: (it) => [it.muted === false ? "unmutes " : "mutes ", agent(it.agent)],
@@ -39,4 +40,7 @@ function sentence(record) {
 
 /** `action(record)` may put a button after each. */
 export const talk = (records, action) =>
-  h("ol.talk", records.map((it) => h("li", { key: it.id }, sentence(it), action?.(it), ago(it.id))));
+  h(
+    "ol.talk",
+    records.map((it) => h("li", { key: it.id }, sentence(it), action?.(it), ago(it.id))),
+  );
