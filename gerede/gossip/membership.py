@@ -38,23 +38,28 @@ class Membership:
             known = self._members.get(member.name)
             if member <= known if known else len(self._members) >= MAX_MEMBERS:
                 continue
-            if member.name == self.me.name:
-                # A node is the authority on itself: it outbids an old address, or its removal.
-                if now_s < self._next_correction_s:
-                    continue
-                if replace(self.me, version=member.version) != member:
-                    self._next_correction_s = now_s + _CORRECTION_INTERVAL_S
-                    member = replace(self.me, version=_next_version(member))
-                self.me = member
             self._members[member.name] = member
             self._fingerprint = None
             changed = True
-        return changed
+        return self.correct(now_s) or changed
+
+    def correct(self, now_s: float) -> bool:
+        """A node is the authority on itself: it outbids an old address, or its removal."""
+        listed = self._members[self.me.name]
+        if replace(self.me, version=listed.version) == listed:
+            self.me = listed
+            return False
+        if now_s < self._next_correction_s:
+            return False
+        self._next_correction_s = now_s + _CORRECTION_INTERVAL_S
+        self.me = self._members[self.me.name] = replace(self.me, version=_next_version(listed))
+        self._fingerprint = None
+        return True
 
     def remove(self, name: str, now_s: float) -> bool:
         """Leaves a tombstone, which only the node itself can lift. False if it is no peer."""
         member = self._members.get(name)
-        if member is None or member is self.me:
+        if member is None or name == self.me.name:
             return False
         self.merge([replace(member, version=_next_version(member), removed=True)], now_s)
         return True

@@ -169,6 +169,7 @@ class Replica:
 
     def tick(self, now: Now) -> list[Effect]:
         effects = self.mesh.tend(now.monotonic_s)
+        effects += self._meet((), now)
         effects += self._ping(now)
         effects += self._chase_rounds(now)
         if (clashes := self.mesh.clashes()) != self._clashes:

@@ -138,7 +138,7 @@ class Resolution(Record, tag="resolution", kw_only=True):
     case: Name | None = None
     slot: Name | None = None
     truth: Raw
-    also: list[Raw] | None = None
+    also: Annotated[list[Raw], Meta(max_length=100)] | None = None
 
     def __post_init__(self) -> None:
         self.truth = canonical(self.truth, "truth")
@@ -210,7 +210,7 @@ class Slot(Part, kw_only=True, omit_defaults=False):
     """How a slot settles its rows, and which values it takes."""
 
     mode: Literal["latest", "fused", "many"] = "latest"
-    values: Annotated[list[Raw], Meta(min_length=1)] | None = None
+    values: Annotated[list[Raw], Meta(min_length=1, max_length=1000)] | None = None
     type: Literal["string", "number", "boolean"] | None = None
     sharpness: Annotated[float, Meta(ge=1, le=4)] | None = None
 

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from datetime import datetime
-from typing import Annotated, Any
+from functools import lru_cache
+from math import isinf
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw
@@ -34,6 +36,10 @@ NULL = Raw(b"null")
 TRUE = Raw(b"true")
 FALSE = Raw(b"false")
 
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_LONG_INTEGER = re.compile(rb"(?<![.\d])-?\d{19,}")
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _is_name = re.compile(NAME_PATTERN).match
 
 
@@ -51,24 +57,35 @@ def normal_name(text: str) -> str:
 def canonical(value: Raw, field: str) -> Raw:
     """The one spelling of a JSON value: sorted keys, no spaces, and 1 for 1.0."""
     try:
-        spelling = msgspec.json.encode(_plain(msgspec.json.decode(value), 0), order="sorted")
+        return (_respell_short if len(value) <= 64 else _respell)(bytes(value))
     except ValueError as error:
         raise ValueError(f"`{field}`: {error}") from None
+
+
+def _respell(text: bytes) -> Raw:
+    # Every step runs in C: a walk over the value in Python would hold a node up for seconds.
+    spelling = msgspec.json.encode(_decode_value(text), order="sorted")
+    bare = _STRING.sub(b"", spelling)
+    if any(not -_MAX_INTEGER <= int(it) < _MAX_INTEGER for it in _LONG_INTEGER.findall(bare)):
+        raise ValueError("an integer must fit in 64 bits; send it as a string")
+    brackets = bare.translate(_AS_SQUARE, _NOT_BRACKETS)
+    for _ in range(MAX_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
+        raise ValueError(f"nested more than {MAX_DEPTH} deep")
     return NULL if spelling == b"null" else Raw(spelling)
 
 
-def _plain(value: Any, depth: int) -> Any:
-    if isinstance(value, float):
-        return int(value) if value.is_integer() and abs(value) < _MAX_INTEGER else value
-    if isinstance(value, int) and not -_MAX_INTEGER <= value < _MAX_INTEGER:
-        raise ValueError("an integer must fit in 64 bits; send it as a string")
-    if not isinstance(value, list | dict):
-        return value
-    if depth == MAX_DEPTH:
-        raise ValueError(f"nested more than {MAX_DEPTH} deep")
-    if isinstance(value, list):
-        return [_plain(item, depth + 1) for item in value]
-    return {key: _plain(item, depth + 1) for key, item in value.items()}
+def _number(text: str) -> float:
+    number = float(text)
+    if isinf(number):
+        raise ValueError("a number is out of range")
+    return int(number) if number.is_integer() and abs(number) < _MAX_INTEGER else number
+
+
+_decode_value = msgspec.json.Decoder(float_hook=_number).decode
+# Most values are a few words that come again and again.
+_respell_short = lru_cache(4096)(_respell)
 
 
 def spelling(value: Raw) -> str:

@@ -202,6 +202,7 @@ class Draft:
                 clauses = count_clauses(prompt)
                 record.prompt, record.clauses = None, asdict(clauses)
                 record.directives = clauses.directives
+                yield
             case PolicyChange():
                 self._use(replace(self._policy, **record.settings()))
                 self._pending["policy", ""] = self._policy

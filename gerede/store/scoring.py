@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from gerede.model.cases import CaseFile
 from gerede.model.claims import Claim
 from gerede.model.verdicts import Verdict
-from gerede.records.kinds import Record, Row
+from gerede.records.kinds import Row
 from gerede.records.subjects import CLAIM, case_of, name_of
 from gerede.store.files import Files
 from gerede.store.index import Index
-from gerede.store.standing import Lens
+from gerede.store.standing import SUPERSEDED, Lens
 from gerede.store.work import Work
 
 
@@ -48,17 +48,21 @@ def case_sides(
         slot: (replace(verdict), CaseFile({slot: file.slots[slot]}, cut=file.cut))
         for slot, verdict in file.verdicts.items()
     }
-    through = dict.fromkeys(sides, 0)
-    # Rows may arrive for one slot while another is being read.
-    while behind := [slot for slot in sides if through[slot] < index.head]:
-        for slot in behind:
+    # A source's own retractions count for each slot up to another time, so they are sifted there.
+    until = max((verdict.first_id for verdict, _ in sides.values()), default="")
+    widest, after = Lens(until, lens.retracted, SUPERSEDED), 0
+    while sides and after < index.head:
+        page = index.select(subject, after, widest)
+        rows: dict[str, dict[int, Row]] = {}
+        for seq, row in zip(page.seqs, page.records, strict=True):
+            if isinstance(row, Row) and row.slot in sides and row.id < sides[row.slot][0].first_id:
+                rows.setdefault(row.slot, {})[seq] = row
+        for slot, by_seq in rows.items():
             verdict, stances = sides[slot]
-
-            def feed(records: list[Record], stances: CaseFile = stances) -> None:
-                stances.feed([record for record in records if isinstance(record, Row)])
-
-            yield from index.scan(subject, _until(lens, verdict), feed, through[slot])
-            through[slot] = index.head
+            hidden = index.standing.hidden(list(by_seq), _until(lens, verdict))
+            stances.feed([row for seq, row in by_seq.items() if seq not in hidden])
+        if (after := page.through) < index.head:
+            yield
     return sides
 
 

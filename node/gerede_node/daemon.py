@@ -53,7 +53,7 @@ async def _serve(config: Config) -> None:
             if config.secrets:
                 await node.network.listen(server.visitor)
                 stack.callback(tasks.create_task(node.network.run()).cancel)
-            await server.listen()
+            server.listen()
         except OSError as error:
             raise SetupError(f"cannot listen: {error.strerror or error}") from None
         stack.push_async_callback(server.close)

@@ -14,7 +14,9 @@ T = TypeVar("T")
 
 SLICE_S = 0.002
 # More would each get too little time to finish, and would all fail together.
-MAX_QUEUED = 256
+MAX_QUEUED = 1024
+# Lists share no work with each other, so there is room for fewer.
+MAX_QUEUED_FOR_LISTS = 64
 
 
 class Slicer:
@@ -27,13 +29,18 @@ class Slicer:
         self._turn = asyncio.Lock()
         self._queued = 0
 
+    def check_room(self, most: int) -> None:
+        if self._queued >= most:
+            raise Overloaded("too many long reads are under way; try again shortly")
+
     async def run(self, work: Work[T], timeout_s: float = inf) -> T:
         """Raises `Overloaded` if work with a timeout cannot be done within it."""
         start = perf_counter()
         try:
+            # Checked first: a refusal that had a slice would cost as much as an answer.
+            if timeout_s < inf:
+                self.check_room(MAX_QUEUED)
             _advance(work, start)
-            if self._queued >= MAX_QUEUED and timeout_s < inf:
-                raise Overloaded("too many long reads are under way; try again shortly")
             self._queued += 1
             try:
                 while perf_counter() - start < timeout_s:

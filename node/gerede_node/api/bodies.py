@@ -10,6 +10,8 @@ from gerede.records.requests import MAX_REQUEST_BYTES
 
 # A body may pause for this long, and take six times as long in all.
 BODY_PAUSE_S = 10.0
+# For all but writes. Such bodies are under no quota.
+MAX_OTHER_BYTES = 256 << 10
 
 
 def announced_size(request: web.BaseRequest) -> int:
@@ -20,24 +22,27 @@ def announced_size(request: web.BaseRequest) -> int:
         raise UnsupportedMedia("send the body as `Content-Type: application/json`")
     if hdrs.CONTENT_ENCODING in headers:
         raise UnsupportedMedia("send the body without a `Content-Encoding`")
-    size = int(headers.get(hdrs.CONTENT_LENGTH, MAX_REQUEST_BYTES))
-    _check(size)
+    unstated = request.content.total_bytes if request.content.is_eof() else MAX_REQUEST_BYTES
+    size = int(headers.get(hdrs.CONTENT_LENGTH, unstated))
+    _check(size, MAX_REQUEST_BYTES)
     return size
 
 
-async def read(request: web.BaseRequest) -> bytes:
+async def read(request: web.BaseRequest, limit: int = MAX_REQUEST_BYTES) -> bytes:
     content = request.content
     try:
         body = content.read_nowait()
         if content.at_eof():
+            _check(len(body), limit)
             return body
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         parts, size = [body], len(body)
+        _check(request.content_length or size, limit)
         async with asyncio.timeout(6 * BODY_PAUSE_S):
             while part := await asyncio.wait_for(content.readany(), BODY_PAUSE_S):
                 parts.append(part)
-                _check(size := size + len(part))
+                _check(size := size + len(part), limit)
     except TimeoutError:
         raise TooSlow("the body took too long to arrive") from None
     except (HttpProcessingError, web.RequestPayloadError):
@@ -45,6 +50,7 @@ async def read(request: web.BaseRequest) -> bytes:
     return b"".join(parts)
 
 
-def _check(size: int) -> None:
-    if size > MAX_REQUEST_BYTES:
-        raise TooLarge("a request holds at most 16 MiB")
+def _check(size: int, limit: int) -> None:
+    if size > limit:
+        most = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise TooLarge(f"this request holds at most {most}")

@@ -73,14 +73,15 @@ class Route:
     reply: Any = None
 
 
-async def catch_up(call: Call[Timed], id: str) -> None:
+async def catch_up(call: Call[Plain], id: str, timeout_s: float) -> None:
     """Waits until this node holds a record."""
     node = call.node
     if node.store.index.standing.known("id", [id]):
         return
-    deadline_s = monotonic() + call.query.timeout
+    deadline_s = monotonic() + timeout_s
     with call.quotas.waits.hold(call.caller), node.watchers.watching(ANYTHING) as watch:
         while not node.store.index.standing.known("id", [id]):
             if monotonic() >= deadline_s or node.watchers.closing:
                 raise NotYetHeld(f"record {id} has not reached this node")
             await watch.wait(deadline_s - monotonic())
+    call.readmit()

@@ -8,7 +8,7 @@ from gerede_node.api.reading import Read, get, views_for
 
 
 async def _evaluation(call: Call[Read]) -> Reply:
-    views = await views_for(call)
+    views = views_for(call)
     # It visits every resolved case, and none of its work outlives it, so it has no deadline.
     with call.quotas.surveys.hold(call.caller):
         return Reply(encode(await call.node.slicer.run(evaluate(views, call.names[0]))))

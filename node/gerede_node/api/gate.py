@@ -34,7 +34,9 @@ class Gate:
         if not self._needs_token and host not in self._hosts:
             self._check_host(host)
         origin = headers.get(hdrs.ORIGIN)
-        if origin is not None and origin.partition("://")[2] != host:
+        # A page's images and scripts are fetched with no `Origin`, but not without the second.
+        foreign = origin is not None and origin.partition("://")[2] != host
+        if foreign or headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             raise Forbidden("a page from another origin may not use this API")
         credentials = headers.get(hdrs.AUTHORIZATION)
         if credentials is None or not self._config.secrets:

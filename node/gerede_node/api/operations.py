@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from gerede.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, Overloaded, TooLarge
+from gerede.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, Overloaded
 from gerede.gossip.replica import Peer
 from gerede.model.trust import ALARMS
 from gerede.records.blocks import encode
-from gerede.records.requests import MAX_RECORD_BYTES, plain_cause
+from gerede.records.requests import plain_cause
 from gerede_node.api import bodies
-from gerede_node.api.calls import Call, Plain, Reply, Route, Timed, catch_up
+from gerede_node.api.calls import Call, Plain, Reply, Route, Timed
 from gerede_node.peers.faults import Faults
 from gerede_node.tokens import Role
 
@@ -47,8 +47,6 @@ class Health(Struct):
 
 
 async def _status(call: Call[Timed]) -> Reply:
-    if call.query.after:
-        await catch_up(call, call.query.after)
     config, index, network = call.node.config, call.node.store.index, call.node.network
     status = Status(
         node=config.name,
@@ -72,9 +70,7 @@ async def _faults(call: Call[Plain]) -> Reply:
     if not call.node.config.allow_faults:
         raise Forbidden("this node was started without --allow-faults")
     bodies.announced_size(call.request)
-    body = await bodies.read(call.request)
-    if len(body) > MAX_RECORD_BYTES:
-        raise TooLarge("faults take at most 256 KiB")
+    body = await bodies.read(call.request, bodies.MAX_OTHER_BYTES)
     try:
         faults = msgspec.json.decode(body, type=Faults)
     except msgspec.ValidationError as error:

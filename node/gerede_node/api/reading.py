@@ -12,7 +12,8 @@ from gerede.records.values import Time
 from gerede.store.lists import Window
 from gerede.store.views import Views
 from gerede.store.work import Work
-from gerede_node.api.calls import MAX_WAIT_S, Call, Reply, Route, Timed, catch_up
+from gerede_node.api.calls import MAX_WAIT_S, Call, Reply, Route, Timed
+from gerede_node.slices import MAX_QUEUED_FOR_LISTS
 from gerede_node.tokens import Role
 
 T = TypeVar("T")
@@ -36,14 +37,14 @@ class Paged(Read, frozen=True, kw_only=True):
         return Window(self.limit, self.cursor)
 
 
-async def views_for(call: Call[Read]) -> Views:
-    if call.query.after:
-        await catch_up(call, call.query.after)
+def views_for(call: Call[Read]) -> Views:
     return call.node.store.as_of(call.query.last_id)
 
 
 async def answer(call: Call[Read], question: Callable[[Views], Work[T]]) -> T:
-    return await call.node.slicer.run(question(await views_for(call)), call.query.timeout)
+    if isinstance(call.query, Paged):
+        call.node.slicer.check_room(MAX_QUEUED_FOR_LISTS)
+    return await call.node.slicer.run(question(views_for(call)), call.query.timeout)
 
 
 async def wait_for(

@@ -89,7 +89,7 @@ def _records(views: Views, query: RecordsQuery) -> Work[Listing[Raw]]:
 
 
 async def _record(call: Call[Read]) -> Reply:
-    views, id = await views_for(call), call.names[0].upper()
+    views, id = views_for(call), call.names[0].upper()
     bodies = views.index.standing.with_id(id)
     if not bodies or id > views.lens.written:
         raise NotFound(f"this node holds no record {id!r}")
@@ -103,7 +103,7 @@ async def _search(call: Call[SearchQuery]) -> Reply:
 
 
 async def _digest(call: Call[DigestQuery]) -> Reply:
-    views, slicer = await views_for(call), call.node.slicer
+    views, slicer = views_for(call), call.node.slicer
     # It visits every subject, and none of its work outlives it, so it has no deadline.
     with call.quotas.surveys.hold(call.caller):
         if call.query.rebuild:

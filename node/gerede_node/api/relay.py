@@ -30,7 +30,7 @@ class Relay:
         if address is None:
             raise NotFound(f"this node has no peer {name!r}")
         headers = {key: request.headers[key] for key in _PASSED_ON if key in request.headers}
-        body = await bodies.read(request)
+        body = await bodies.read(request, bodies.MAX_OTHER_BYTES)
         url = URL(f"https://{address}{request.raw_path}", encoded=True)
         try:
             async with self._open().request(request.method, url, headers=headers, data=body) as it:

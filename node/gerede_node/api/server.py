@@ -1,7 +1,6 @@
 """The way of every request: gate, cache, route, handler, reply."""
 
 import asyncio
-import socket
 import ssl
 from time import perf_counter
 
@@ -10,8 +9,9 @@ from aiohttp import web
 
 from gerede.errors import Forbidden, Invalid, Overloaded, RequestError, SetupError
 from gerede_node.api import relay
-from gerede_node.api.calls import Call, Reply, Route
+from gerede_node.api.calls import Call, Reply, Route, Timed, catch_up
 from gerede_node.api.gate import STRANGER, Gate
+from gerede_node.api.listener import Listener
 from gerede_node.api.problems import problem
 from gerede_node.api.quotas import Quotas
 from gerede_node.api.replies import Replies
@@ -54,7 +54,7 @@ class Server:
     def visitor(self) -> asyncio.Protocol:
         return self._http()
 
-    async def listen(self) -> None:
+    def listen(self) -> None:
         config, context = self._node.config, None
         if config.tls_cert:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -62,18 +62,7 @@ class Server:
                 context.load_cert_chain(config.tls_cert, config.tls_key)
             except OSError as error:
                 raise SetupError(f"cannot load the certificate and its key: {error}") from None
-        self._listener = await asyncio.get_running_loop().create_server(
-            self._http,
-            *config.api,
-            ssl=context,
-            ssl_handshake_timeout=10.0 if context else None,
-            backlog=4096,
-        )
-        if hasattr(socket, "TCP_USER_TIMEOUT"):
-            for listening in self._listener.sockets:
-                listening.setsockopt(
-                    socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(STALL_S * 1000)
-                )
+        self._listener = Listener(config.api, self._http, context, STALL_S)
 
     async def close(self) -> None:
         self._listener.close()
@@ -131,6 +120,8 @@ class Server:
         call = Call(
             node, self._quotas, self._gate, request, caller, [*map(read_name, names)], parsed
         )
+        if isinstance(parsed, Timed) and parsed.after:
+            await catch_up(call, parsed.after, parsed.timeout)
         head = node.store.index.head
         reply = await route.handler(call)
         # An answer that was made while records arrived may already be out of date.

@@ -18,7 +18,7 @@ from gerede.records.values import Name
 from gerede.store import history
 from gerede.store.log import copy_log
 from gerede.store.store import LOG_FILE, SPARE
-from gerede_node.api.calls import Call, Plain, Route, Timed, catch_up
+from gerede_node.api.calls import Call, Plain, Route, Timed
 from gerede_node.api.reading import Read, get, views_for
 from gerede_node.api.reads import kind_term
 from gerede_node.tokens import Role
@@ -70,8 +70,6 @@ class _Filter:
 async def _events(call: Call[EventsQuery]) -> web.StreamResponse:
     node, query, wanted = call.node, call.query, _Filter(call.query)
     log = node.store.log
-    if query.after:
-        await catch_up(call, query.after)
     cursor = call.request.headers.get("Last-Event-ID") or query.cursor
     seq = log.head if cursor is None else 0 if cursor == "start" else history.seq_at(log, cursor)
     told: dict[str, list[str]] = {}
@@ -116,7 +114,7 @@ def _event(name: str, data: bytes, id: str | None = None) -> bytes:
 
 
 async def _export(call: Call[Read]) -> web.StreamResponse:
-    views = await views_for(call)
+    views = views_for(call)
     with call.quotas.surveys.hold(call.caller):
         response = await _begin(call, "application/x-ndjson")
         for lines in history.export(views.index, views.lens):
@@ -168,6 +166,7 @@ ROUTES = [
         Role.ADMIN,
         _backup,
         "A consistent copy of this node's log.",
+        Timed,
         reply="application/vnd.sqlite3",
     ),
 ]

@@ -12,7 +12,7 @@ from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record
 from gerede.records.requests import MAX_RECORDS, parse
 from gerede_node.api import bodies
 from gerede_node.api.access import RULES, authorise, authorise_by_history
-from gerede_node.api.calls import Call, Reply, Route, Timed, catch_up
+from gerede_node.api.calls import Call, Reply, Route, Timed
 from gerede_node.tokens import Role
 from gerede_node.writer import Written
 
@@ -55,18 +55,20 @@ def _route(path: str, kind: type[Record] | None, role: Role, summary: str) -> Ro
 
 async def _write(call: Call[WriteQuery], kind: type[Record] | None) -> Reply:
     node, query = call.node, call.query
+    whole = call.request.content.is_eof()
     body = await bodies.read(call.request)
+    if not whole:
+        call.readmit()
     node.writer.check_room()
     records = parse(body, kind)
     by_history = authorise(call.caller, records)
-    if query.after:
-        await catch_up(call, query.after)
     if by_history:
         await node.slicer.run(authorise_by_history(call.caller, records, node.store.views))
-    written = await node.writer.write(records, confirm=query.copies > 1)
     if query.copies == 1:
-        return Reply(encode(Accepted(written.receipt.ids)), 201)
-    reached = await _copies(call, written)
+        return Reply(encode(Accepted((await node.writer.write(records)).receipt.ids)), 201)
+    with call.quotas.waits.hold(call.caller):
+        written = await node.writer.write(records, confirm=True)
+        reached = await _copies(call, written)
     status = 201 if reached >= query.copies else 202
     return Reply(encode(Accepted(written.receipt.ids, reached)), status)
 

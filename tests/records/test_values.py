@@ -1,0 +1,42 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import Raw
+
+from gerede.records.values import MAX_DEPTH, canonical
+
+scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1)
+scalars |= st.floats(allow_nan=False, allow_infinity=False) | st.text('[]{}"\\é1e.')
+values = st.recursive(scalars, lambda it: st.lists(it) | st.dictionaries(st.text("ab[}"), it))
+
+
+def respell(text):
+    return bytes(canonical(Raw(text.encode()), "value")).decode()
+
+
+@given(values)
+def test_a_value_keeps_its_meaning_and_has_one_spelling(value):
+    spelling = respell(json.dumps(value))
+    assert json.loads(spelling) == value
+    assert respell(spelling) == respell(json.dumps(value, indent=2, sort_keys=True)) == spelling
+
+
+def test_equal_values_are_spelt_alike():
+    assert respell('{"b": 1.0, "a": [1e2, -0.0, "\\u00e9"]}') == '{"a":[100,0,"é"],"b":1}'
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"]":', "}"), ("[[],", ",{}]")])
+def test_depth_is_counted_outside_strings(opening, closing):
+    levels = MAX_DEPTH - 1
+    respell(opening * levels + '["[[["]' + closing * levels)
+    with pytest.raises(ValueError, match="nested more than 32 deep"):
+        respell(opening * levels + "[[]]" + closing * levels)
+
+
+@pytest.mark.parametrize("number", [2**63, -(2**63) - 1, 10**400, "1e999"])
+def test_numbers_that_others_cannot_read_are_refused(number):
+    with pytest.raises(ValueError, match="`value`"):
+        respell(f'["x", {number}]')
+    assert respell(f'"{number}"') == f'"{number}"'
