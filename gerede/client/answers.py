@@ -61,6 +61,7 @@ class Coherence(Struct):
     directives: int
     entries: int
     entropy: float | None
+    optimal_entropy: float
     richness: float | None
     temporal_factor: float
     richness_factor: float

@@ -22,10 +22,12 @@ DEFAULT_URL = "http://127.0.0.1:7610"
 _REFUSALS = {error.status: error for error in errors.RequestError.__subclasses__()}
 _BUSY = (errors.Overloaded, errors.TooManyOpen)
 # Another node may do what this one could not.
-_OF_ONE_NODE = (*_BUSY, errors.NotYetHeld, errors.DiskFull, errors.CursorGone)
+_OF_ONE_NODE = (*_BUSY, errors.NotYetHeld, errors.DiskFull)
 _FIRST_PAUSE_S = 0.05
 _LONGEST_PAUSE_S = 1.0
-# How long a write waits for the one before it to reach a new node, before it goes ahead anyway.
+# Routes whose replies no write bears on.
+_OF_NO_RECORD = ("status", "whoami", "faults", "peers")
+# How long a write or a poll waits for the latest write to reach a new node, before it goes ahead.
 _HANDOVER_S = 1.0
 
 
@@ -38,6 +40,10 @@ class Call:
     query: Mapping[str, Any] = field(default_factory=dict)
     body: bytes | None = None
     node: str | None = None
+
+    @property
+    def awaits_news(self) -> bool:
+        return self.names[0] == "events" or bool(self.query.get("wait"))
 
     @property
     def target(self) -> str:
@@ -74,7 +80,8 @@ class Session:
 
     async def open(self, call: Call) -> Reply:
         """For a body that is read in pieces. The caller closes the reply."""
-        return await self._persist(lambda url: self._open(url, call))
+        # A stream can resume only at the node that gave out its cursor.
+        return await self._persist(lambda url: self._open(url, call), errors.CursorGone)
 
     async def write(self, call: Call) -> dict[str, Any]:
         async def attempt(url: str) -> dict[str, Any]:
@@ -85,8 +92,11 @@ class Session:
 
         return await self._persist(attempt)
 
-    async def _persist(self, attempt: Callable[[str], Awaitable[T]]) -> T:
+    async def _persist(
+        self, attempt: Callable[[str], Awaitable[T]], *elsewhere: type[Exception]
+    ) -> T:
         """Tries the nodes in turn, round after round, until one answers or patience runs out."""
+        passed_over = _OF_ONE_NODE + elsewhere
         started_s, pause_s = monotonic(), _FIRST_PAUSE_S
         while True:
             refusal: Exception | None = None
@@ -96,7 +106,7 @@ class Session:
                     answer = await attempt(url)
                 except OSError as error:
                     silent.append(f"{url} ({error.strerror or error})")
-                except _OF_ONE_NODE as error:
+                except passed_over as error:
                     refusal = error
                 else:
                     self.url = url
@@ -115,8 +125,8 @@ class Session:
         return await _read(await self._open(url, call))
 
     async def _open(self, url: str, call: Call) -> Reply:
-        if call.names[0] not in ("status", "whoami", "faults", "peers") and call.node is None:
-            await self._hand_over(url, is_write=call.method == "POST")
+        if call.names[0] not in _OF_NO_RECORD and call.node is None:
+            await self._hand_over(url, insist=call.method == "GET" and not call.awaits_news)
         headers = dict(self._headers)
         if call.body is not None:
             headers["Content-Type"] = "application/json"
@@ -130,18 +140,18 @@ class Session:
             raise _refusal(reply.status, await _read(reply))
         return reply
 
-    async def _hand_over(self, url: str, is_write: bool) -> None:
+    async def _hand_over(self, url: str, insist: bool) -> None:
         """Waits until a node holds this client's latest write."""
         if self._written is None or url in self._written[1]:
             return
         id, holders = self._written
-        query = {"after": id, "timeout": _HANDOVER_S if is_write else None}
+        query = {"after": id, "timeout": None if insist else _HANDOVER_S}
         try:
             await self._fetch(url, Call("GET", ["status"], query))
             holders.add(url)
         except errors.NotYetHeld:
-            # The cluster takes writes at all times, also when it has lost sight of earlier ones.
-            if not is_write:
+            # An agent must be able to write and to listen when its last write is out of reach.
+            if insist:
                 raise
 
 

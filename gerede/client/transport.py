@@ -5,6 +5,7 @@ can run them without an event loop. Any failure to talk to a node is an `OSError
 """
 
 import http.client
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -50,20 +51,21 @@ class BlockingTransport:
 
     def __init__(self, tls: SSLContext | None) -> None:
         self._tls = tls
-        self._idle: dict[str, list[http.client.HTTPConnection]] = defaultdict(list)
+        # By process too, as a forked child must not read its parent's replies.
+        self._idle: dict[tuple[int, str], list[http.client.HTTPConnection]] = defaultdict(list)
 
     async def send(self, request: Request) -> Reply:
         # There may be no idle connection, or the node may have closed it. All requests can be
         # repeated.
         with suppress(IndexError, ConnectionError):
-            return self._send(self._idle[request.url].pop(), request)
+            return self._send(self._idle[os.getpid(), request.url].pop(), request)
         return self._send(self._connection(request.url), request)
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
     async def close(self) -> None:
-        for idle in self._idle.values():
+        for idle in list(self._idle.values()):
             while idle:
                 idle.pop().close()
 
@@ -80,7 +82,7 @@ class BlockingTransport:
             connection.sock.settimeout(request.timeout_s)
             target = urlsplit(request.url).path + request.target
             connection.request(request.method, target, request.body, request.headers)
-            return _BlockingReply(connection, self._idle[request.url])
+            return _BlockingReply(connection, self._idle[os.getpid(), request.url])
 
 
 class _BlockingReply:

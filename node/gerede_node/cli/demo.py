@@ -78,7 +78,7 @@ class _Story:
             if it.agent in _RIGHT
         ]
         _table(["agent", "right", "rating", "weight", ""], rows)
-        _say("A record becomes a rating, and a rating the weight of all that an agent says.")
+        _say("Outcomes make a rating, and the rating weighs all that an agent says.")
 
     def disagree(self) -> None:
         """The agents disagree"""
@@ -125,9 +125,7 @@ class _Story:
         known = self.n3.knows("deployer", _FACT, wait=60)
         _check(known.knows, "the deployer was never told")
         waited_s = time.monotonic() - started_s
-        _say(
-            f"After {waited_s:.2f} s the deployer's wait ends: it has heard from the {known.source}."
-        )
+        _say(f"After {waited_s:.2f} s the deployer's wait ends: word from the {known.source}.")
         self._converge()
         _check(self._compare() == 1, "the nodes answer differently")
         _say("The records arrived in different orders. The answers are the same bytes.")

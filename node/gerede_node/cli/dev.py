@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gerede.errors import SetupError
+from gerede.errors import GeredeError, SetupError, Unreachable
 from gerede_node.cli.options import option
-from gerede_node.cli.output import print_table
+from gerede_node.cli.output import print_table, safe
 
 if TYPE_CHECKING:
     from gerede_node.local import LocalCluster
@@ -36,7 +36,9 @@ def local_cluster(size: int, data: Path | None, port: int | None) -> Iterator["L
 
     with ExitStack() as stack:
         for number in _STOPS:
-            stack.callback(signal.signal, number, signal.signal(number, interrupt))
+            # Under nohup, a hangup stays ignored.
+            if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
             data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gerede-")))
             data.mkdir(parents=True, exist_ok=True)
@@ -70,15 +72,23 @@ def dev(nodes: int, data: Path | None, port: int, sample: bool) -> None:
     """
     with suppress(KeyboardInterrupt), local_cluster(nodes, data, port) as cluster:
         if sample:
-            from gerede_node.console.sample import run
-
-            urls = [node.url for node in cluster.nodes]
-            threading.Thread(target=run, args=[urls], daemon=True).start()
+            threading.Thread(target=_run_sample, args=[cluster], daemon=True).start()
         rows = [[it.name, it.url, it.process and it.process.pid, it.log] for it in cluster.nodes]
         print_table(["node", "api", "pid", "log"], rows)
         click.echo(f"\nThe console is at http://localhost:{port}. Ctrl-C stops the cluster.")
         _outlive(cluster)
         raise SetupError("every node has stopped")
+
+
+def _run_sample(cluster: "LocalCluster") -> None:
+    from gerede_node.console import sample
+
+    try:
+        sample.run([node.url for node in cluster.nodes])
+    except GeredeError as error:
+        # That a node has stopped is reported anyway, or was asked for.
+        if not isinstance(error, Unreachable):
+            click.echo(f"the sample has stopped: {safe(str(error))}", err=True)
 
 
 def _outlive(cluster: "LocalCluster") -> None:
