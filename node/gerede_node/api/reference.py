@@ -23,7 +23,8 @@ section { border-top: 1px solid var(--line); margin-top: 1.5rem }
 table { border-collapse: collapse; width: 100%; table-layout: fixed; font-size: 14px }
 th, td { text-align: left; vertical-align: top; padding: 0.2rem 1rem 0.2rem 0 }
 th { border-bottom: 1px solid var(--line) }
-th:first-child { width: 25% }
+th:nth-child(1) { width: 20% }
+th:nth-child(2):not(:last-child) { width: 32% }
 @media (max-width: 60rem) { nav { display: none } }
 """
 _STYLE_HASH = b64encode(sha256(_STYLE.encode()).digest()).decode()
@@ -45,9 +46,10 @@ def page(document: Schema) -> str:
     for tag, operations in groups.items():
         links.append(f"<h4>{tag}</h4>")
         parts.append(f"<h2>{tag}</h2>")
-        for title, operation in operations.items():
+        for title, operation in sorted(operations.items()):
             links.append(_link(operation["operationId"], title))
-            parts.append(_section(operation["operationId"], title, _operation(operation)))
+            content = _operation(operation, components["schemas"])
+            parts.append(_section(operation["operationId"], title, content))
     links += ["<h4>Reference</h4>", _link("errors", "Errors"), _link("types", "Types")]
     errors = (
         (name.removeprefix("Error"), _prose(error["description"]))
@@ -66,14 +68,18 @@ def page(document: Schema) -> str:
 <h2 id="types">Types</h2>{"".join(types)}</main></html>"""
 
 
-def _operation(operation: Schema) -> Iterator[str]:
+def _operation(operation: Schema, structs: Schema) -> Iterator[str]:
     yield f"<p>{_prose(operation['summary'])} {_prose(operation['description'])}</p>"
     if body := operation.get("requestBody"):
         yield f"<p><b>Body:</b> {_content(body)}</p>"
+        # A body of one type is shown in place.
+        names = set(re.findall(r"/schemas/(\w+)", json.dumps(body)))
+        yield _fields(structs[names.pop()]) if len(names) == 1 else ""
     responses = operation["responses"]
     status = min(responses)
     yield f"<p><b>{status}:</b> {_content(responses[status])}. "
-    yield f"Also {_link('errors', ', '.join(it for it in responses if it != status))}.</p>"
+    yield f"202: {_prose(responses['202']['description'])} " if "202" in responses else ""
+    yield f"Errors: {_link('errors', ', '.join(it for it in responses if it >= '400'))}.</p>"
     rows = [
         _field(it["name"], it["schema"], it.get("required", False), it.get("description", ""))
         for it in operation["parameters"]
@@ -83,11 +89,15 @@ def _operation(operation: Schema) -> Iterator[str]:
 
 def _struct(schema: Schema) -> Iterator[str]:
     yield f"<p>{_prose(schema.get('description', ''))}</p>"
+    yield _fields(schema)
+
+
+def _fields(schema: Schema) -> str:
     rows = (
         _field(name, it, name in schema["required"], it.get("description", ""))
         for name, it in schema["properties"].items()
     )
-    yield _table(("Field", "Type", ""), rows)
+    return _table(("Field", "Type", ""), rows)
 
 
 def _field(name: str, schema: Schema, required: bool, description: str) -> tuple[str, ...]:

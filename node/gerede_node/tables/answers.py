@@ -9,7 +9,7 @@ from typing import Any
 from gerede.records.blocks import encode
 
 # By heading, the way to a cell's value through an answer.
-Columns = dict[str, tuple[str, ...]]
+Columns = dict[str, tuple[str | int, ...]]
 
 TRUST: Columns = {
     "agent": ("agent",),
@@ -35,13 +35,14 @@ _NUMERAL = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 def case_columns(slots: Mapping[str, Any]) -> Columns:
     columns: Columns = {"case": ("case",), "closed": ("closed",), "rows": ("rows",)}
     for name, slot in slots.items():
-        own = {name: "values" if slot["mode"] == "many" else "value"}
+        own: Columns = {name: ("values" if slot["mode"] == "many" else "value",)}
         if slot["mode"] == "fused":
-            own |= {f"{name}.{it}": it for it in ("belief", "uncertainty", "contested", "truth")}
-        for heading, part in own.items():
+            own |= {f"{name}.{it}": (it,) for it in ("belief", "uncertainty", "contested", "truth")}
+            own[f"{name}.favourite"] = ("candidates", 0, "value")
+        for heading, way in own.items():
             while heading in columns:
                 heading = f"slot.{heading}"
-            columns[heading] = ("slots", name, part)
+            columns[heading] = ("slots", name, *way)
     return columns
 
 
@@ -52,9 +53,9 @@ def lines(columns: Columns, answers: Iterable[Any]) -> Iterator[str]:
         yield _line(_follow(answer, way) for way in columns.values())
 
 
-def _follow(value: Any, way: tuple[str, ...]) -> Any:
-    for name in way:
-        value = value and value.get(name)
+def _follow(value: Any, way: tuple[str | int, ...]) -> Any:
+    for step in way:
+        value = value[step] if value else None
     return value
 
 
