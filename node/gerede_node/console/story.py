@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 Record = dict[str, Any]
 
 # The console shows a label wherever this fact has been announced.
-LABEL = "sample-data"
+LABEL = "gerede-sample-data"
 JUDGE = "reviewer"
 HOURS = 30
 # Incidents open, and sources speak of them, in this much of the past.

@@ -29,7 +29,7 @@ const SECTIONS = new Map([
 const ICON = import.meta.resolve("./icon.svg");
 const THEME = "gerede.theme";
 // The sample team announces this fact first of all.
-const SAMPLE_FACT = "sample-data";
+const SAMPLE_FACT = "gerede-sample-data";
 
 const root = document.documentElement;
 const focus = (selector) => document.querySelector(selector).focus({ preventScroll: true });

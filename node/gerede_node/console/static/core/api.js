@@ -4,7 +4,7 @@ const TOKEN = "gerede.token";
 // A browser opens six connections to an origin. Reads leave two for writes and for other tabs.
 const MAX_READS = 4;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
     this.status = status;
