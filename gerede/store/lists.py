@@ -4,6 +4,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -44,6 +45,7 @@ K = TypeVar("K")
 MAX_REJECTED = 20_000
 # How many claims are ranked by their conflict.
 MAX_RANKED = 1000
+_HURRIED_STEPS = 2000
 
 
 class Listing(Struct, Generic[T]):
@@ -151,9 +153,14 @@ def claims(views: Views, window: Window, wanted: ClaimFilter) -> Work[Listing[Cl
     return (yield from _page(window, terms, partial(wanted.answer, views), name_of))
 
 
-def conflicts(views: Views, window: Window, wanted: ClaimFilter) -> Work[Listing[ClaimAnswer]]:
-    """Of the claims whose sources are most evenly split, the most conflicted first."""
-    yield from views.disputes.catch_up()
+def conflicts(
+    views: Views, window: Window, wanted: ClaimFilter, hurried: bool = False
+) -> Work[Listing[ClaimAnswer]]:
+    """Of the claims whose sources are most evenly split, the most conflicted first.
+
+    A hurried list may overlook claims that have only just become so.
+    """
+    yield from islice(views.disputes.catch_up(), _HURRIED_STEPS if hurried else None)
     terms = views.disputes.ranked(subject(CLAIM, wanted.prefix))
     if wanted.source is not None or wanted.resolved:
         terms = filter(set((yield from wanted.terms(views, ""))).__contains__, terms)

@@ -35,6 +35,9 @@ class ClaimsQuery(Paged, frozen=True, kw_only=True):
     min_conflict: Fraction = 0.0
     resolved: bool | None = None
     order: Literal["name", "conflict"] = "name"
+    hurried: Annotated[
+        bool, Meta(description="With `order=conflict`: may overlook claims that were just written")
+    ] = False
 
 
 class TrustQuery(Paged, frozen=True, kw_only=True):
@@ -77,8 +80,9 @@ def kind_term(kind: str) -> str:
 
 def _claims(views: Views, query: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     wanted = lists.ClaimFilter(query.prefix or "", query.source, query.min_conflict, query.resolved)
-    listing = lists.claims if query.order == "name" else lists.conflicts
-    return listing(views, query.window, wanted)
+    if query.order == "conflict":
+        return lists.conflicts(views, query.window, wanted, query.hurried)
+    return lists.claims(views, query.window, wanted)
 
 
 def _records(views: Views, query: RecordsQuery) -> Work[Listing[Raw]]:
