@@ -4,12 +4,17 @@ import json
 
 import pytest
 
+from gerede.records.requests import MAX_RECORD_BYTES
 from tests.files.story import tell
 
 
 @pytest.fixture(scope="module")
 def node(shared_api):
     tell(shared_api)
+    # As large as a write may be, and so larger once it has its stamps.
+    largest = {"source": "judge", "agent": "eve", "note": ""}
+    largest["note"] = "x" * (MAX_RECORD_BYTES - len(json.dumps(largest)))
+    shared_api.write("mutes", largest)
     return shared_api
 
 

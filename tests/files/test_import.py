@@ -124,6 +124,14 @@ def test_a_bad_row_is_named_and_nothing_is_written(node, gerede, words, file, me
     assert held(node) == before
 
 
+@pytest.mark.parametrize(
+    "option",
+    ["--date-format %d%d", "--date-format %d.%m", "--timezone Mars", "--encoding hex", "--map at"],
+)
+def test_a_bad_option_is_wrong_usage(node, gerede, option):
+    assert option.split()[0] in gerede(node, f"import opinions - {option}", CLEAN, 2).stderr
+
+
 def test_a_dry_run_writes_nothing(node, gerede):
     before = held(node)
     result = gerede(node, "import opinions - --dry-run --json", "claim,source,vote\ndry,a,1")

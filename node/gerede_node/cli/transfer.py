@@ -2,10 +2,12 @@
 
 import codecs
 import io
+import re
 import sys
 import tempfile
 from collections.abc import Iterable
-from datetime import UTC, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
@@ -48,6 +50,14 @@ def _zone(name: str) -> tzinfo:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin") from None
 
 
+def _date_format(format: str) -> str:
+    day = datetime(2026, 12, 31, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(day.strftime(format), format).year == day.year:
+            return format
+    raise ValueError(f"{format!r} is not a format with a year, such as %d/%m/%Y")
+
+
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
@@ -64,11 +74,11 @@ def _encoding(name: str) -> str:
 @option("--set", "constants", metavar="FIELD=VALUE", multiple=True, callback=_pairs,
         help="Give a field one value in every record.")  # fmt: skip
 @option("--dry-run", is_flag=True, help="Check every row, and write nothing.")
-@option("--batch", "name", metavar="NAME", help="Know rows by this name and their number.")
-@option("--date-format", metavar="FORMAT", help="How dates are spelt, such as %d/%m/%Y.")
-@option("--decimal-mark", type=click.Choice(".,"), help="The other then marks thousands.")
-@option("--timezone", type=_zone, metavar="ZONE", default="UTC", help="Of times that name none.")
-@option("--encoding", type=_encoding, metavar="NAME", default="utf-8", help="Of the file's text.")
+@option("--batch", "name", metavar="NAME", help="Name a growing file, to add only its new rows.")
+@option("--date-format", type=_date_format, metavar="FORMAT", help="Such as %d/%m/%Y.")
+@option("--decimal-mark", type=click.Choice(".,"), help="The other one then marks thousands.")
+@option("--timezone", type=_zone, metavar="ZONE", default="UTC", help="For times without one.")
+@option("--encoding", type=_encoding, metavar="NAME", default="utf-8", help="Such as cp1252.")
 @client_options
 def import_(
     client: "Client",

@@ -11,6 +11,7 @@ from typing import Any
 
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?) ?(%?)", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_GAP = re.compile(r"(?<=\d)[ '\u202f](?=\d{3}(?!\d))")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{8}($|T)")
 # From 2001 to 2033, in seconds or milliseconds.
 _UNIX_TIME = re.compile(r"(1\d{9})(?:(\d{3})|(\.\d+))?")
@@ -55,10 +56,10 @@ class Habits:
             raise ValueError(f"{show(cell)} is not within the years 1 to 9999") from None
 
     def _decimal(self, cell: str) -> Decimal:
-        text = cell
+        text = _GAP.sub("", cell)
         if self.decimal_mark:
             group = "." if self.decimal_mark == "," else ","
-            text = re.sub(rf"(?<=\d)(?<!^0)[{group}](?=\d{{3}}(?!\d))", "", cell)
+            text = re.sub(rf"(?<=\d)(?<!^0)[{group}](?=\d{{3}}(?!\d))", "", text)
             text = "" if group in text else text
         elif (parts := _THOUSANDS.fullmatch(cell)) and (parts[1] == "," or self.has_semicolons):
             raise ValueError(f"{cell!r} may be thousands or a decimal; give --decimal-mark . or ,")
