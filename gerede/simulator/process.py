@@ -5,24 +5,25 @@ A task is a generator that yields the seconds for which it sleeps.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import Literal, TypeVar
 
-from gerede.errors import NotFound, RequestError
+from gerede.errors import RequestError
 from gerede.gossip.effects import Close, Copied, Dial, Effect, LinkId, Now, Persist, Remember, Send
 from gerede.gossip.messages import Frame, Member
 from gerede.gossip.replica import TICK_S, Replica, Settings
 from gerede.records.blocks import encode
 from gerede.records.kinds import Record
 from gerede.simulator.network import Network
+from gerede.simulator.questions import ask
 from gerede.simulator.scheduler import Scheduler
-from gerede.simulator.witness import Disk, Witness
+from gerede.simulator.witness import Disk, Violation, Witness
 from gerede.store.draft import Draft
 from gerede.store.store import Commit, Store
-from gerede.store.work import Work
+from gerede.store.work import Work, finish
 
 T = TypeVar("T")
 Phase = Literal["stage", "commit", "publish"]
@@ -118,18 +119,9 @@ class Process:
         self._wake_writer()
         return request
 
-    def read(self, work: Work[object], patience_s: float) -> None:
-        """Runs a read in slices among the commits, and drops it if it takes too long."""
-
-        def task() -> Iterator[float]:
-            deadline_s = self._scheduler.now_s + patience_s
-            with suppress(NotFound):
-                for pause_s in self._sliced(work):
-                    yield pause_s
-                    if self._scheduler.now_s > deadline_s:
-                        return
-
-        self._spawn(task())
+    def read(self, path: str, as_of: str | None, max_pauses: int | None = None) -> None:
+        """Starts a read, which runs among commits and other reads, and may be given up."""
+        self._spawn(islice(self._read(path, as_of), max_pauses))
 
     def remove(self, name: str) -> None:
         self._do(self.replica.remove(name, self.now()))
@@ -184,6 +176,12 @@ class Process:
         except StopIteration as done:
             result: T = done.value
             return result
+
+    def _read(self, path: str, as_of: str | None) -> Iterator[float]:
+        views, head = self.store.as_of(as_of), self.store.index.head
+        sliced = yield from self._sliced(ask(views, path))
+        if head == self.store.index.head and sliced != finish(ask(views, path)):
+            raise Violation("same_answers", f"{self.address} changed its mind about {path}")
 
     def _tick(self) -> Iterator[float]:
         while True:

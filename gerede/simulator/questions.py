@@ -20,7 +20,7 @@ from gerede.records.kinds import (
 from gerede.records.values import normal_name
 from gerede.store import answers, lists
 from gerede.store.views import Views
-from gerede.store.work import Work, finish
+from gerede.store.work import Work
 
 _PAGE = lists.Window(1000)
 _QUESTIONS: dict[str, Callable[..., Work[Any]]] = {
@@ -45,20 +45,9 @@ _QUESTIONS: dict[str, Callable[..., Work[Any]]] = {
 _SHAPES = [(shape.split("/"), question) for shape, question in _QUESTIONS.items()]
 
 
-def ask(views: Views, path: str) -> Work[Any]:
-    if "?" in path and path not in _QUESTIONS:
-        raise ScenarioError("a path takes no query here; write a `?` in a name as %3F")
-    parts = path.split("/")
-    for shape, question in _SHAPES:
-        pairs = list(zip(shape, parts, strict=False))
-        if len(shape) == len(parts) and all(word in ("*", part) for word, part in pairs):
-            return question(views, *(_name(part) for word, part in pairs if word == "*"))
-    raise ScenarioError(f"{path!r} is none of status, {', '.join(_QUESTIONS)}")
-
-
-def reply(views: Views, path: str) -> bytes:
+def ask(views: Views, path: str) -> Work[bytes]:
     try:
-        return encode(finish(ask(views, path)))
+        return encode((yield from _question(views, path)))
     except NotFound as error:
         return encode({"error": str(error)})
 
@@ -90,6 +79,17 @@ def survey(records: Iterable[Record]) -> list[str]:
             elif isinstance(record, Entry):
                 paths.add(f"{path}/coherence")
     return sorted(paths)
+
+
+def _question(views: Views, path: str) -> Work[Any]:
+    if "?" in path and path not in _QUESTIONS:
+        raise ScenarioError("a path takes no query here; write a `?` in a name as %3F")
+    parts = path.split("/")
+    for shape, question in _SHAPES:
+        pairs = list(zip(shape, parts, strict=False))
+        if len(shape) == len(parts) and all(word in ("*", part) for word, part in pairs):
+            return question(views, *(_name(part) for word, part in pairs if word == "*"))
+    raise ScenarioError(f"{path!r} is none of status, {', '.join(_QUESTIONS)}")
 
 
 def _path(*parts: str) -> str:

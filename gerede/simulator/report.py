@@ -108,13 +108,13 @@ def _names(nodes: list[str]) -> str:
 def _gist(answer: Any) -> str:
     match answer:
         case {"opinions": 0, "truth": None} | {"announced": False, "known_by": []} | {"rows": 0}:
-            return "has heard nothing of it"
+            return "nothing"
         case {"opinions": opinions, "trusted": {"probability": p}, "conflict": conflict}:
             truth = "" if answer["truth"] is None else f", truth {brief(answer['truth'])}"
             return f"probability {p:.2f}, conflict {conflict:.2f}, opinions {opinions}{truth}"
         case {"slots": slots, "closed": closed, "late": late}:
             shown = {name: it.get("value", it.get("values")) for name, it in slots.items() if it}
-            return brief(shown) + ", closed" * closed + f", {len(late)} late" * bool(late)
+            return brief(shown) + ", closed" * bool(closed) + f", {len(late)} late" * bool(late)
         case {"known_by": known_by, "awaiting": awaiting}:
             waiting = f"; awaited by {_names(awaiting)}" if awaiting else ""
             return f"known by {_names(known_by) or 'nobody'}{waiting}"

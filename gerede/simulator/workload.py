@@ -12,7 +12,7 @@ import msgspec
 
 from gerede.gossip.mesh import SILENCE_S
 from gerede.records.ids import last_id_at, spell_time
-from gerede.simulator import questions, steps
+from gerede.simulator import steps
 from gerede.simulator.network import Weather
 from gerede.simulator.process import START_MS, Phase
 from gerede.simulator.world import World
@@ -44,8 +44,10 @@ _WRITES_PER_ACT = 8
 
 def play(world: World) -> None:
     rng = world.rng
-    writer, faults = _Writer(world), _some(rng, _FAULTS)
-    world.watched[f"claims/{_CLAIMS[0]}"] = []
+    path, kinds = rng.choice(list(_THEMES.items()))
+    world.watched[path] = []
+    writer = _Writer(world, ["opinion", *kinds, *_some(rng, _SECOND_THOUGHTS)])
+    faults = _some(rng, _FAULTS)
     for node in world.running:
         world.write(node, _INCIDENT)
     for _ in range(_ACTS):
@@ -76,8 +78,9 @@ def _pause(world: World) -> None:
 def _read(world: World) -> None:
     rng = world.rng
     process = rng.choice(list(world.running.values()))
-    views = process.store.as_of(rng.choice(_AS_OF) if rng.random() < 0.1 else None)
-    process.read(questions.ask(views, rng.choice(_PATHS)), rng.choice((0.01, 5.0)))
+    as_of = rng.choice(_AS_OF) if rng.random() < 0.15 else None
+    for path in rng.sample(_PATHS, rng.choice((0, 1, 2))):
+        process.read(path, as_of, rng.choice((1, None, None)))
 
 
 def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
@@ -85,10 +88,10 @@ def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
 
 
 class _Writer:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, kinds: list[str]) -> None:
         self._world = world
         self._rng = world.rng
-        self._kinds = ["opinion", *self._rng.choice(_THEMES), *_some(self._rng, _SECOND_THOUGHTS)]
+        self._kinds = kinds
         self._keyed: list[Fields] = []
 
     def write(self, node: str) -> None:
@@ -200,13 +203,13 @@ _FIELDS: dict[str, Callable[[Random], Fields]] = {
     "revocation": lambda rng: {"agent": rng.choice(_AGENTS)},
     "policy": _policy,
 }
-# Kinds that bear on each other, with the likelier ones repeated.
-_THEMES = (
-    (*("listener", "announcement") * 4, "absorption", "mute", "outcome", "policy"),
-    (*("opinion", "outcome", "resolution") * 2, "profile", "entry", "mute", "policy"),
-    (*("row",) * 5, "closing", "closing", "case_type", "resolution", "resolution", "mute"),
-    tuple(_FIELDS),
-)
+# Kinds that bear on each other, the likelier ones repeated, by the path that the timeline follows.
+_THEMES = {
+    "facts/build-done": (*("listener", "announcement") * 4, "absorption", "mute", "outcome"),
+    "trust/scout": (*("opinion", "outcome", "resolution") * 2, "profile", "entry", "policy"),
+    "cases/incident/4711": (*("row", "row", "closing", "resolution") * 2, "case_type", "mute"),
+    "claims/db-is-down": tuple(_FIELDS),
+}
 _SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import")
 
 

@@ -152,7 +152,7 @@ class World:
         for node in nodes or [it for it in self.machines if it in self.running]:
             process = self.process(node)
             views = process.store.views
-            body = _status(process) if path == "status" else questions.reply(views, path)
+            body = _status(process) if path == "status" else finish(questions.ask(views, path))
             sides.setdefault(body, []).append(node)
         return [Belief(side, msgspec.json.decode(body)) for body, side in sides.items()]
 
@@ -275,7 +275,7 @@ def _status(process: Process) -> bytes:
 
 def _compare(invariant: Invariant, paths: list[str], views: dict[str, Views]) -> None:
     for path in paths:
-        replies = {questions.reply(it, path): name for name, it in views.items()}
+        replies = {finish(questions.ask(it, path)): name for name, it in views.items()}
         if len(replies) > 1:
             shown = "".join(
                 f"\n  {name}: {body[:2000].decode(errors='replace')}"
