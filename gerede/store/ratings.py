@@ -75,6 +75,11 @@ class Ratings:
         # agents of the first. None stands for everyone.
         self._scope: set[str] | None = None if lens == Lens() else set()
 
+    @property
+    def basis(self) -> tuple[int, float]:
+        """The `period_seconds` and `tau` in use. A policy read before a pause may differ."""
+        return self._progress.period_seconds, self._progress.tau
+
     def apply(self, change: Change) -> bool:
         """True if ratings may have changed."""
         news = not change.kinds.isdisjoint((*_FOLLOWED, PolicyChange))
@@ -113,7 +118,7 @@ class Ratings:
 
     def _widen(self, scope: set[str] | None) -> None:
         self._scope = scope
-        self._restart(self._progress.period_seconds, self._progress.tau)
+        self._restart(*self.basis)
 
     def _restart(self, period_seconds: int, tau: float) -> None:
         self.periods.clear()
@@ -133,10 +138,7 @@ class Ratings:
 
     def _take_in(self) -> Work[None]:
         policy = yield from self._files.policy()
-        if (policy.period_seconds, policy.tau) != (
-            self._progress.period_seconds,
-            self._progress.tau,
-        ):
+        if (policy.period_seconds, policy.tau) != self.basis:
             self._restart(policy.period_seconds, policy.tau)
         progress = self._progress
         caught_up = [self._follow(kind) for kind in _FOLLOWED]

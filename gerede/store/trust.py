@@ -90,7 +90,7 @@ class Trust:
         coherence, alarms, muted = yield from self.conduct(agent)
         yield from self.ratings.settle((agent,))
         rating, outcomes = self.ratings.periods.current(agent)
-        if outcomes and self._spirals_down(agent, policy.tau):
+        if outcomes and self._spirals_down(agent):
             alarms = sorted([*alarms, trust.DEATH_SPIRAL])
         opinion = rating.projected()
         weight = trust.weight(opinion, coherence, muted, policy)
@@ -99,15 +99,15 @@ class Trust:
 
     def derivation(self, agent: str, before: int) -> Work[Derivation | None]:
         """The agent's last rated period before the given one."""
-        policy = yield from self._files.policy()
         yield from self.ratings.settle((agent,))
+        period_seconds, tau = self.ratings.basis
         period = next(self.ratings.periods.history(agent, before), None)
         if period is None:
             return None
         seen = surprise(period.prior, period.games)
         return Derivation(
             period=period.number,
-            start=spell_time(period.number * policy.period_seconds * 1000),
+            start=spell_time(period.number * period_seconds * 1000),
             prior=ShownRating(*period.prior.shown()),
             outcomes=sum(game.played for game in period.games),
             score=total(game.score for game in period.games),
@@ -115,7 +115,7 @@ class Trust:
             delta=seen.delta,
             posterior=ShownRating(*period.posterior.shown()),
             opinion=period.posterior.projected(),
-            spike=self.ratings.periods.spike(agent, period, policy.tau) != 0,
+            spike=self.ratings.periods.spike(agent, period, tau) != 0,
         )
 
     def _weigh(self, agents: list[str]) -> Work[dict[str, float]]:
@@ -134,8 +134,8 @@ class Trust:
                 self._weights[agent] = weights[agent]
         return weights
 
-    def _spirals_down(self, agent: str, tau: float) -> bool:
-        periods = self.ratings.periods
+    def _spirals_down(self, agent: str) -> bool:
+        periods, tau = self.ratings.periods, self.ratings.basis[1]
         if agent not in self._spirals:
             latest = islice(periods.history(agent), SPIKE_MEMORY)
             self._spirals[agent] = any(periods.spike(agent, it, tau) < 0 for it in latest)
