@@ -21,7 +21,7 @@ with path.open(newline="", encoding="utf-8") as file:
 with Client(source="grader") as client:
     client.define(path.stem, {"answer": "fused"})
     slot = {"type": path.stem, "slot": "answer"}
-    # A source's latest row is its stance and a slot is scored once, so a second run adds nothing.
+    # A source's latest row is its stance and a slot is scored once, so a rerun changes no answer.
     client.write_many(
         "rows",
         (

@@ -170,6 +170,36 @@ class Row(Struct):
     retracted: bool
 
 
+class SharpnessResult(Struct):
+    sharpness: float
+    accuracy: float
+    gained: int
+    lost: int
+
+
+class BestSource(Struct):
+    source: str
+    accuracy: float
+    answered: int
+
+
+class SlotEvaluation(Struct):
+    cases: int
+    accuracy: float
+    majority_vote: float
+    best_source: BestSource
+    sharpness: float
+    recommended_sharpness: float
+    by_sharpness: list[SharpnessResult]
+
+
+class Evaluation(Struct):
+    """How often each fused slot of a type is right, cross-validated on its resolved cases."""
+
+    type: str
+    slots: dict[str, SlotEvaluation | None]
+
+
 class Knows(Struct):
     """True in a condition if the agent knows the fact. If not, `reason` says why."""
 

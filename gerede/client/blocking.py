@@ -103,6 +103,7 @@ class Client(Base):
     case = _blocks(AsyncClient.case)
     cases = _iterates(AsyncClient.cases)
     rows = _iterates(AsyncClient.rows)
+    evaluate = _blocks(AsyncClient.evaluate)
     knows = _blocks(AsyncClient.knows)
     fact = _blocks(AsyncClient.fact)
     facts = _iterates(AsyncClient.facts)

@@ -6,11 +6,8 @@ import msgspec
 
 from gerede.client.answers import Status
 from gerede.client.core import Time
-from gerede.client.reads import Reads
+from gerede.client.reads import SURVEY_TIMEOUT_S, Reads
 from gerede.errors import Forbidden, Invalid, PeerUnreachable
-
-# A digest visits every answer, and the node is silent meanwhile.
-_DIGEST_TIMEOUT_S = 300
 
 
 class Cluster(Reads):
@@ -33,7 +30,7 @@ class Cluster(Reads):
         self, node: str | None = None, *, rebuild: bool = False, as_of: Time = None
     ) -> str:
         """A hash of all a node's answers. With `rebuild`, computed from its records alone."""
-        query = {"rebuild": rebuild, "as_of": as_of, "timeout": _DIGEST_TIMEOUT_S}
+        query = {"rebuild": rebuild, "as_of": as_of, "timeout": SURVEY_TIMEOUT_S}
         return str((await self.get("answers", "digest", node=node, **query))["digest"])
 
     async def set_faults(

@@ -13,6 +13,9 @@ T = TypeVar("T")
 Items = AsyncGenerator[T, None]
 Order = Literal["oldest", "newest"]
 
+# For a request that visits every subject, while the node is silent.
+SURVEY_TIMEOUT_S = 300
+
 
 class Reads(Core):
     async def claim(
@@ -114,6 +117,11 @@ class Reads(Core):
         return self._all(
             answers.Row, "cases", type, case, "rows", order=order, limit=limit, as_of=as_of
         )
+
+    async def evaluate(self, type: str, *, as_of: Time = None) -> answers.Evaluation:
+        """How often a type's fused slots are right, and the sharpness to use."""
+        names = "case-types", type, "evaluation"
+        return await self._one(answers.Evaluation, *names, timeout=SURVEY_TIMEOUT_S, as_of=as_of)
 
     async def knows(
         self,

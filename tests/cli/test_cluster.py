@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+from gerede import Client
 from gerede_node.local import until
 
 
@@ -28,6 +29,13 @@ def test_one_address_is_enough_to_split_heal_and_verify(terminal, cluster):
     until(lambda: cluster.apis[2].get("status")["peers"][0]["state"] != "alive", "n1 to be missed")
     gerede("remove n1")
     assert gerede("verify --wait 60") == "n2 n3: same records, same answers\n"
+
+
+def test_verify_fails_if_the_same_records_give_other_answers(gerede, monkeypatch):
+    # No real node can be made to do this.
+    monkeypatch.setattr(Client, "digest", lambda _, node, rebuild=False: f"{rebuild}")
+    gerede("verify")
+    assert "different answers" in gerede("verify --wait 0 --rebuild", code=1)
 
 
 def test_watch_outlives_a_restart_and_misses_nothing(api):

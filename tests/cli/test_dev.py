@@ -118,6 +118,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     run("uv", "venv", "--python", sys.executable, "venv")
     run("uv", "pip", "install", "--python", "venv", *tmp_path.glob("*.whl"))
     gerede = tmp_path / "venv/bin/gerede"
+    assert "completion" in run(gerede, "--help")
     story = run(gerede, "demo")
     split, healed = (
         set(re.findall(r"\b[0-9a-f]{16}\b", step)) for step in re.split(r"\n\d\. ", story)[3:6:2]

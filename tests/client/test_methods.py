@@ -1,4 +1,6 @@
 import inspect
+import shutil
+import ssl
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,8 @@ import msgspec
 import pytest
 
 from gerede import AsyncClient, Client
-from gerede.errors import Conflict, Invalid, NotFound, SetupError, TooFewCopies
+from gerede.errors import Conflict, Invalid, NotFound, SetupError, TooFewCopies, Unreachable
+from tests.security.test_https import certify
 
 
 def assert_holds_all_of(typed, sent):
@@ -59,6 +62,7 @@ def test_every_kind_of_record_is_written_and_every_answer_is_typed(connect, api)
         (client.case_type("incident"), api.get("case-types", "incident")),
         (client.fact("built", explain=True), api.get("facts", "built", explain="true")),
         (client.knows("x", "built"), api.get("agents", "x", "knows", "built")),
+        (client.evaluate("incident"), api.get("case-types", "incident", "evaluation")),
         (client.policy(), api.get("policy")),
         (client.status(), api.get("status")),
         (client.whoami(), api.get("whoami")),
@@ -150,6 +154,28 @@ def test_threads_share_a_client(shared_api, name):
     with Client(shared_api.node.url, source=name) as client, ThreadPoolExecutor(8) as pool:
         ids = set(pool.map(lambda _: client.say(name, evidence_for=1), range(80)))
         assert len(ids) == client.claim(name).opinions == 80
+
+
+def test_a_forked_child_does_not_read_its_parents_replies(shared_api):
+    program = f"""if True:
+        import os, gerede
+        client = gerede.Client({shared_api.node.url!r}, timeout=60)
+        client.status()
+        child = os.fork()
+        assert all(client.claim(str(child)).claim == str(child) for _ in range(200))
+        assert not child or os.wait()[1] == 0
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_certificate_is_checked_against_the_given_roots(connect, start_cluster, tmp_path):
+    certificate, key = certify(tmp_path / "node")
+    [node] = start_cluster(1, options=["--tls-cert", certificate, "--tls-key", key]).nodes
+    with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+        connect(f"https://{node.api}", patience=0).status()
+    roots = ssl.create_default_context(cafile=certificate)
+    assert connect(f"https://{node.api}", tls=roots).status().node == "n1"
 
 
 async def test_the_blocking_client_works_inside_an_event_loop(shared_api, name):

@@ -17,7 +17,8 @@ class Mailbox:
     def __init__(self, client: AsyncClient, group: str) -> None:
         self._client = client
         self._group = group
-        self._queue: asyncio.Queue[Known] = asyncio.Queue(2 * _BATCH)
+        self._unread: dict[str, Known] = {}
+        self._room = asyncio.Semaphore(2 * _BATCH)
         self._filled = asyncio.Event()
 
     async def open(self, is_late: bool) -> None:
@@ -30,20 +31,23 @@ class Mailbox:
         self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def take(self, wait_s: float) -> list[Known]:
+    async def peek(self, wait_s: float) -> list[Known]:
+        """The oldest unread facts, once there are any or the time is up."""
         if self._task.done():
             self._task.result()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._filled.wait(), wait_s)
         await asyncio.sleep(_GATHER_S)
-        taken = [self._queue.get_nowait() for _ in range(min(_BATCH, self._queue.qsize()))]
-        if self._queue.empty():
-            self._filled.clear()
-        return taken
+        return list(self._unread.values())[:_BATCH]
 
-    @property
-    def has_more(self) -> bool:
-        return not self._queue.empty()
+    def drop(self, facts: list[Known]) -> bool:
+        """Marks facts as read. True if there are more."""
+        for known in facts:
+            if self._unread.pop(known.since, None):
+                self._room.release()
+        if not self._unread:
+            self._filled.clear()
+        return bool(self._unread)
 
     async def _collect(self, is_late: bool) -> None:
         if is_late:
@@ -52,5 +56,6 @@ class Mailbox:
         async with aclosing(self._client.inbox()) as inbox:
             async for known in inbox:
                 if known.source != name:
-                    await self._queue.put(known)
+                    await self._room.acquire()
+                    self._unread[known.since] = known
                     self._filled.set()

@@ -147,14 +147,15 @@ class Tools:
         wait: Annotated[float, Field(ge=0, description="Seconds to wait, at most 20")] = 0,
     ) -> Any:
         """Fetch what others have announced since you last asked. To wait longer, ask again."""
-        # A node that is down must not look like a quiet team, nor lose what has been taken.
+        # A node that is down must not look like a quiet team.
         await self._client.whoami()
-        taken = await self._mailbox.take(min(wait, _LONGEST_WAIT_S))
+        taken = await self._mailbox.peek(min(wait, _LONGEST_WAIT_S))
         facts = [
             {**label, "fact": it.fact, "body": _cut(it.body)}
             for it, label in zip(taken, await self._labels(it.source for it in taken), strict=True)
         ]
-        return {"facts": facts, "more": self._mailbox.has_more}
+        # Only now, so that a call which fails or is cancelled loses nothing.
+        return {"facts": facts, "more": self._mailbox.drop(taken)}
 
     async def trust(
         self, agent: Annotated[str, Field(description="Leave it out for the most trusted")] = ""
