@@ -27,6 +27,11 @@ def test_compose():
     check("docker-compose", "config", "--quiet")
 
 
+@needs("hadolint")
+def test_the_dockerfile():
+    check("hadolint", DEPLOY / "Dockerfile")
+
+
 @needs("kubernetes-validate")
 def test_kubernetes():
     check("kubernetes-validate", "--strict", DEPLOY / "kubernetes.yaml")
