@@ -1,7 +1,7 @@
 """Reading the body of a write: every check that needs nothing but the body."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -23,6 +23,8 @@ from gerede.records.values import (
 MAX_REQUEST_BYTES = 16 << 20
 MAX_RECORD_BYTES = 256 << 10
 MAX_RECORDS = 10_000
+# Decoded, a case type can take thirty times its size.
+MAX_CASE_TYPE_BYTES = 2 << 20
 # A stored record has its stamps, and its values may have grown: 1e18 is spelt in full.
 _MAX_EXPORTED_BYTES = 5 * MAX_RECORD_BYTES
 
@@ -38,7 +40,7 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
     """
     try:
         if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
-            _check_sizes(body, kind is None)
+            _check_sizes(body, kind)
         decoded = _decoder(kind).decode(body)
     except msgspec.ValidationError as error:
         raise describe(error) from None
@@ -112,26 +114,40 @@ def _splitter() -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(array)
 
 
-def _check_sizes(body: bytes, may_be_exported: bool) -> None:
-    parts: tuple[Any, ...] = (body.strip(),)
+class _Label(msgspec.Struct):
+    kind: str = ""
+    id: str = ""
+
+
+_read_label = msgspec.json.Decoder(_Label).decode
+
+
+def _check_sizes(body: bytes, kind: type[Record] | None) -> None:
+    parts: Sequence[Any] = (body.strip(),)
     if parts[0].startswith(b"["):
         try:
-            parts = msgspec.structs.astuple(_splitter().decode(body))
+            parts = list(filter(len, msgspec.structs.astuple(_splitter().decode(body))))
         except msgspec.ValidationError:
             raise TooLarge(f"an array holds at most {MAX_RECORDS:,} records") from None
     for index, size in enumerate(map(len, parts)):
         if size > MAX_RECORD_BYTES:
-            if may_be_exported and size <= _MAX_EXPORTED_BYTES and _has_id(parts[index]):
-                continue
-            raise TooLarge(f"record {index}: {size:,} bytes, over the limit of 256 KiB a record")
+            exported = kind is None and size <= _MAX_EXPORTED_BYTES and _label(parts[index]).id
+            if not exported:
+                raise TooLarge(
+                    f"record {index}: {size:,} bytes, over the limit of 256 KiB a record"
+                )
+    if len(body) > MAX_CASE_TYPE_BYTES and kind in (None, CaseType):
+        types = (it for it in parts if kind or _label(it).kind == KIND_NAMES[CaseType])
+        if sum(map(len, types)) > MAX_CASE_TYPE_BYTES:
+            raise TooLarge("a request holds at most 2 MiB of case types")
 
 
-class _Identified(msgspec.Struct):
-    id: str = ""
-
-
-def _has_id(record: bytes) -> bool:
-    return bool(msgspec.json.decode(record, type=_Identified).id)
+def _label(record: bytes) -> _Label:
+    try:
+        return _read_label(record)
+    except msgspec.ValidationError:
+        # Decoding the whole will name the fault, with its place.
+        return _Label()
 
 
 def _fields(kind: type[Record], test: Callable[[inspect.Type], bool]) -> list[inspect.Field]:

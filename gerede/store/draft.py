@@ -95,6 +95,11 @@ class Draft:
         known = self._look_up(records)
         fresh = []
         for index, record in enumerate(records):
+            # First of all, so that not even the hash behind a key depends on the prompt's words.
+            if type(record) is Profile and record.prompt is not None:
+                clauses, record.prompt = count_clauses(record.prompt), None
+                record.directives, record.clauses = clauses.directives, asdict(clauses)
+                yield
             if record.id:
                 if self._is_new_import(record, known, receipt):
                     fresh.append(record)
@@ -198,11 +203,6 @@ class Draft:
                 self._pending["slots", record.name] = record.slots
             case Entry():
                 yield from self._fit_entry(record)
-            case Profile(prompt=str(prompt)):
-                clauses = count_clauses(prompt)
-                record.prompt, record.clauses = None, asdict(clauses)
-                record.directives = clauses.directives
-                yield
             case PolicyChange():
                 self._use(replace(self._policy, **record.settings()))
                 self._pending["policy", ""] = self._policy

@@ -25,9 +25,11 @@ def score(index: Index, files: Files, lens: Lens, subject: str) -> Work[list[Sco
     """One item for a resolved claim, or for each resolved slot of a case."""
     scored = []
     if subject[0] == CLAIM:
-        if verdict := (yield from files.claim(name_of(subject))).verdict:
-            verdict = replace(verdict)
-            accounts = yield from _claim_sides(index, _until(lens, verdict), subject)
+        accounts = yield from files.claim(name_of(subject))
+        if accounts.verdict:
+            verdict = replace(accounts.verdict)
+            if accounts.newest > verdict.first_id or index.standing.any_void:
+                accounts = yield from _claim_sides(index, _until(lens, verdict), subject)
             scored.append(Scored(verdict, accounts.scores(verdict)))
     else:
         for slot, (verdict, stances) in (
@@ -48,6 +50,12 @@ def case_sides(
         slot: (replace(verdict), CaseFile({slot: file.slots[slot]}, cut=file.cut))
         for slot, verdict in file.verdicts.items()
     }
+    since = min((verdict.first_id for verdict, _ in sides.values()), default="")
+    if file.last_row_id < since and not index.standing.any_void:
+        # As is usual, nothing has been said or taken back since.
+        for slot, (_, stances) in sides.items():
+            stances.stances[slot] = dict(file.stances.get(slot, {}))
+        return sides
     # A source's own retractions count for each slot up to another time, so they are sifted there.
     until = max((verdict.first_id for verdict, _ in sides.values()), default="")
     widest, after = Lens(until, lens.retracted, SUPERSEDED), 0

@@ -248,7 +248,8 @@ class Writer:
 
 def _refuse(request: _Request, error: RequestError) -> None:
     if not request.reply.done():
-        request.reply.set_exception(error)
+        # A traceback would tie the request's records into a cycle, and keep them from being freed.
+        request.reply.set_exception(error.with_traceback(None))
 
 
 def _size(persist: Persist) -> int:

@@ -84,3 +84,12 @@ def test_a_policy_holds_for_the_records_after_it_in_one_request(desk):
     desk.write(vote | {"claim": "before"}, policy, vote | {"claim": "after"})
     beliefs = [desk.ask(answers.claim, name).fused.belief for name in ("before", "after")]
     assert beliefs == [0.9, 0.5]
+
+
+def test_the_hash_behind_a_key_says_nothing_of_a_prompt(open_desk):
+    stored = set()
+    for name in ("Luna", "Sol"):
+        desk, prompt = open_desk(), f"Your name is {name}."
+        desk.write({"kind": "profile", "source": "s", "agent": "a", "key": "k", "prompt": prompt})
+        stored.add(json.loads(desk.store.log.line(1))["sent"])
+    assert len(stored) == 1

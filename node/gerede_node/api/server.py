@@ -141,4 +141,4 @@ class Server:
         if request.writer.output_size and request.transport:
             # Too late for a status. Cutting the stream tells the client that it is not whole.
             request.transport.abort()
-        return problem(error)
+        return problem(error.with_traceback(None))
