@@ -80,9 +80,10 @@ class Witness:
         self._bodies: dict[str, list[bytes]] = {}
         self._copies: set[tuple[bytes, str]] = set()
         self._first_hand: set[tuple[str, str]] = set()
-        # By agent and by fact: each node and group where it has listened, or has arrived.
+        # By agent: each node and group where it has listened.
         self._listened: dict[str, set[tuple[str | None, str]]] = {}
-        self._arrived: dict[str, set[tuple[str | None, str]]] = {}
+        # By fact and id: each node and group that an announcement has reached.
+        self._arrived: dict[str, dict[str, set[tuple[str, str]]]] = {}
 
     def committed(
         self, node: str, disk: Disk, commit: Commit, asked: Sequence[tuple[bytes, list[str]]]
@@ -131,7 +132,8 @@ class Witness:
                 raise Violation("counted_once", detail)
         for fact in _facts(disk.records.values()):
             for agent in finish(answers.fact(store.views, fact)).known_by:
-                self._check_knows(agent, fact)
+                if (agent, fact) not in self._first_hand:
+                    self._check_told(agent, fact)
 
     def check_delivered(self, disk: Disk, store: Store, running: Collection[str]) -> None:
         """Once all is quiet, a fact is awaited only at nodes that are gone."""
@@ -153,7 +155,7 @@ class Witness:
             if record.id not in imported:
                 _check_wins(record, disk)
                 if isinstance(record, Delivery):
-                    self._check_knows(record.source, record.fact)
+                    self._check_told(record.source, record.fact, record.announcement)
 
     def _arrive(self, node: str, disk: Disk, record: Record) -> None:
         for subject in record.subjects():
@@ -161,15 +163,17 @@ class Witness:
         match record:
             case Announcement():
                 self._first_hand.add((record.source, record.fact))
-                self._arrived.setdefault(record.fact, set()).add((node, record.group))
+                places = self._arrived.setdefault(record.fact, {}).setdefault(record.id, set())
+                places.add((node, record.group))
             case Absorption():
                 self._first_hand.add((record.about, record.fact))
             case Listener(listening=True):
                 self._listened.setdefault(record.about, set()).add((record.node, record.group))
 
-    def _check_knows(self, agent: str, fact: str) -> None:
-        met = self._listened.get(agent, set()) & self._arrived.get(fact, set())
-        if not met and (agent, fact) not in self._first_hand:
+    def _check_told(self, agent: str, fact: str, announcement: str | None = None) -> None:
+        listened = self._listened.get(agent, set())
+        reached = self._arrived.get(fact, {})
+        if not any(listened & reached[id] for id in reached if announcement in (None, id)):
             detail = f"{agent} knows {fact}, which has reached no node where it listens"
             raise Violation("no_early_knowledge", detail)
 

@@ -1,0 +1,74 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bench import planted_bugs
+from gerede.gossip import reconcile
+from gerede.records.kinds import KIND_NAMES
+from gerede.simulator import workload
+from gerede.simulator.run import simulate
+from gerede.store import courier, folds, index, spans, store
+
+QUICK_SEEDS = range(1, 51)
+FAULTS = (
+    *("loses [1-9]", "repeats [1-9]", "reorders [1-9]", "takes 400 ms"),
+    *("partition", "still heard", "on and off", r"(n\d) \| \1"),
+    *("crashes$", "after the stage", "after the commit", "after the publish", "stops"),
+    *("empty disk", "from its backup", "a copy of", "disk is full"),
+    *("off by -?[0-9]+y", "joins", "leaves"),
+)
+
+
+def test_the_quick_seeds_pass_and_meet_every_fault():
+    reports = [simulate(seed) for seed in QUICK_SEEDS]
+    assert {it.seed: it.failure for it in reports if it.failure} == {}
+    events = "\n".join(moment.event for report in reports for moment in report.timeline)
+    assert [fault for fault in FAULTS if not re.search(fault, events, re.MULTILINE)] == []
+
+
+def test_the_workload_stores_every_kind_of_record(start_world):
+    kinds = set()
+    for seed in range(1, 9):
+        workload.play(world := start_world(seed=seed))
+        kinds |= {type(it) for each in world.machines.values() for it in each.disk.records.values()}
+    assert kinds == set(KIND_NAMES)
+
+
+@pytest.mark.parametrize("seed", range(101, 116))
+def test_a_seed_passes_with_tiny_buffers(seed, monkeypatch):
+    """A short story then reaches the paths of a long one: pages, evictions and resumed replies."""
+    monkeypatch.setattr(folds, "_MEMO_BYTES", 1)
+    monkeypatch.setattr(folds, "_CACHE_BYTES", 2000)
+    monkeypatch.setattr(index.Index.select, "__defaults__", (3,))
+    monkeypatch.setattr(spans, "_MAX_SPAN_BLOCKS", 4)
+    monkeypatch.setattr(store, "_TAIL_RECORDS", 5)
+    monkeypatch.setattr(courier, "MAX_BATCH", 2)
+    monkeypatch.setattr(reconcile, "REPLY_BYTES", 500)
+    assert simulate(seed).failure is None
+
+
+@pytest.mark.parametrize(
+    ("bug", "invariant"),
+    [
+        (planted_bugs.count_a_duplicate, "counted_once"),
+        (planted_bugs.acknowledge_early, "nothing_lost"),
+        (planted_bugs.skip_a_range, "converges"),
+        (planted_bugs.trust_the_clock, "later_write_wins"),
+        (planted_bugs.deliver_anywhere, "no_early_knowledge"),
+    ],
+)
+def test_a_planted_bug_is_caught(bug, invariant):
+    assert invariant in (broken for _, broken in planted_bugs.catches(bug, QUICK_SEEDS))
+
+
+def test_a_seed_gives_the_same_run_under_any_hash_seed():
+    program = "from gerede.simulator.run import simulate\nfor n in range(6): print(simulate(n))"
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | hashing)
+        for hashing in ({"PYTHONHASHSEED": "1"}, {"PYTHONHASHSEED": "2"})
+    )
+    assert first == second
+    assert len(set(re.findall(rb"digest='(\w+)'", first))) == 6
