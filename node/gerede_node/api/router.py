@@ -6,14 +6,16 @@ aiohttp's router cannot be used: it gives `%FF` and `%25FF` one meaning, and ref
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import datetime
 from functools import lru_cache
+from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
 
 from gerede.errors import Invalid, MethodNotAllowed, NotFound
 from gerede.records.requests import plain_cause
-from gerede.records.values import normal_name
+from gerede.records.values import Time, normal_name
 from gerede_node.api.calls import Plain, Route
 
 _PARAMETER = re.compile(r"\{(\w+)\}")
@@ -67,12 +69,13 @@ def read_name(text: str) -> str:
 def read_query(kind: type[Plain], text: str) -> Plain:
     try:
         pairs = parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=32)
-        values = {name: unicodedata.normalize("NFC", value) for name, value in pairs}
+        values: dict[str, Any] = {
+            name: unicodedata.normalize("NFC", value) for name, value in pairs
+        }
         if len(values) < len(pairs):
             raise Invalid("a query parameter is given twice")
         if "as_of" in values:
-            # An unescaped plus sign arrives as a space.
-            values["as_of"] = re.sub(r" (\d\d:\d\d)$", r"+\1", values["as_of"])
+            values["as_of"] = _read_time(values["as_of"])
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         if place := _PLACE.fullmatch(str(error)):
@@ -80,3 +83,13 @@ def read_query(kind: type[Plain], text: str) -> Plain:
         raise Invalid(f"in the query: {plain_cause(str(error))}") from None
     except ValueError:
         raise Invalid("the query is not percent-encoded UTF-8, or has too many parts") from None
+
+
+def _read_time(text: str) -> datetime:
+    """Strictly: the lax rules for the rest would take `2026` for seconds since 1970."""
+    try:
+        # An unescaped plus sign arrives as a space.
+        time: datetime = msgspec.convert(re.sub(r" (\d\d:\d\d)$", r"+\1", text), Time)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"query parameter `as_of`: {plain_cause(str(error))}") from None
+    return time
