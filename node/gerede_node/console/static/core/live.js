@@ -62,9 +62,9 @@ export function watch(key, load, { always = false, variant } = {}) {
   return Object.assign(reading, { load, always, variant });
 }
 
-export function read(names, query = {}) {
+export function read(names, query = {}, variant = query.as_of) {
   const key = address(names, { ...query, as_of: null });
-  return watch(key, (signal) => get(names, { query, signal }), { variant: query.as_of });
+  return watch(key, (signal) => get(names, { query, signal }), { variant });
 }
 
 export const status = () =>

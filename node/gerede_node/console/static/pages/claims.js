@@ -9,6 +9,8 @@ import { empty, filter, heading, loaded, pager, section, table } from "../parts/
 import { stateOpinion } from "../parts/forms.js";
 import { link, verdict } from "../parts/text.js";
 
+// A hurried ranking may overlook recent claims, and improves with no further write.
+const RERANK_MS = 15_000;
 const COLUMNS = [
   { title: "Claim", cell: (it) => [h("b", link("claims", it.claim)), verdict(it.truth)] },
   { title: "Trusted", cell: (it) => massBar(it.trusted) },
@@ -26,7 +28,8 @@ const listing =
 
 export function claimsPage({ conflicts, cursor, prefix }) {
   const all = read(["claims"], { limit: 25, cursor, prefix });
-  const disputed = read(["claims"], { order: "conflict", limit: 8, cursor: conflicts });
+  const ranked = { order: "conflict", hurried: true, limit: 8, cursor: conflicts };
+  const disputed = read(["claims"], ranked, Math.floor(Date.now() / RERANK_MS));
   const top = heading({
     title: "Claims",
     lede: "What the team believes, once each source is counted by its weight.",
