@@ -95,9 +95,11 @@ class Gossip:
     """An input is a stream of frames. Those that decode go on to a replica."""
 
     def __init__(self) -> None:
-        self._opened = empty_store()
-        self._store = self._opened.__enter__()
-        self._store.write(None, [blocks.seal(NOW_MS + 7**n % 10**9, [b"x"]) for n in range(200)])
+        held = [blocks.seal(NOW_MS + 7**n % 10**9, [b"x"]) for n in range(200)]
+        # libFuzzer exits without unwinding, so the files go now. They stay open for reading.
+        with tempfile.TemporaryDirectory() as folder:
+            self._store = Store(Path(folder), "n1", "fuzz", Random(0))
+            self._store.write(None, held)
 
     def seeds(self) -> list[bytes]:
         split = messages.Split(0, [NOW_MS, 10**9], b"12345678" * 2)
