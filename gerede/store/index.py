@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from gerede.records.blocks import decode, decode_known, spell_digest, weigh
-from gerede.records.kinds import KIND_NAMES, Record
+from gerede.records.kinds import KIND_NAMES, CaseType, Listener, Mute, PolicyChange, Record
 from gerede.records.subjects import KIND, SOURCE, end_of, subject
 from gerede.store.log import Log
 from gerede.store.sqlite import Notes, column, texts
@@ -71,8 +71,11 @@ class Change:
     kinds: set[type]
     size: int
     lowest_id: str
-    # Whether answers may have changed for other subjects too, as they do with a weight.
-    far_reaching: bool = False
+
+    @property
+    def far_reaching(self) -> bool:
+        """Whether it bears on other subjects too, and not only through a weight."""
+        return not self.kinds.isdisjoint((CaseType, Listener, Mute, PolicyChange))
 
 
 def terms_of(record: Record, subjects: tuple[str, ...]) -> str:

@@ -165,7 +165,7 @@ class Store:
         return Views(db, index, lens)
 
     def _apply(self, change: Change) -> Change:
-        change.far_reaching = self.views.apply(change)
+        self.views.apply(change)
         self.courier.apply(change)
         for id in list(self._past):
             if change.lowest_id <= id:

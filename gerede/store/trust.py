@@ -37,6 +37,10 @@ class Trust:
         self._weights: dict[str, float] = {}
         self._spirals: dict[str, bool] = {}
         self._revision = 0
+        # For a cache of answers, which empties these: whose trust has been asked for, and whose
+        # has changed. None stands for everyone.
+        self.consulted: set[str] = set()
+        self.moved: set[str | None] = {None}
         self.ratings = Ratings(db, index, files, lens, self._forget_rating)
 
     def apply(self, change: Change) -> bool:
@@ -51,12 +55,14 @@ class Trust:
             if subject[0] in (AGENT, JOURNAL):
                 self._conduct.pop(agent := name_of(subject), None)
                 self._weights.pop(agent, None)
+                self.moved.add(agent)
         return True
 
     def weights(self, agents: Collection[str]) -> Work[dict[str, float]]:
         agents = list(agents)
         if not agents:
             return {}
+        self.consulted.update(agents)
         yield from self.ratings.settle(agents)
         cached = self._weights
         weights = {agent: cached[agent] for agent in agents if agent in cached}
@@ -69,6 +75,7 @@ class Trust:
         return weights
 
     def conduct(self, agent: str) -> Work[Conduct]:
+        self.consulted.add(agent)
         if conduct := self._conduct.get(agent):
             return conduct
         revision = self._revision
@@ -142,6 +149,7 @@ class Trust:
         return self._spirals[agent]
 
     def _forget_rating(self, agent: str | None) -> None:
+        self.moved.add(agent)
         if agent is None:
             self._weights.clear()
             self._spirals.clear()

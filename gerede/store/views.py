@@ -8,7 +8,6 @@ from collections import Counter
 
 import apsw
 
-from gerede.records.kinds import CaseType, Listener
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
 from gerede.store.disputes import Disputes
 from gerede.store.files import FOLDED, Files
@@ -34,18 +33,16 @@ class Views:
         self.files = Files(self._folds)
         self.trust = Trust(db, index, self.files, lens)
         self.disputes = Disputes(db, index, self.files, lens)
-        # Counts the far-reaching changes.
+        # Counts the changes that may have moved a weight.
         self.epoch = 0
         self._agents: set[str] | None = None
         self._agents_listed = False
         self._samples: Counter[str] = Counter()
         self._large: set[str] = set()
 
-    def apply(self, change: Change) -> bool:
-        """True if the change is far-reaching."""
+    def apply(self, change: Change) -> None:
         self._large.update(self._folds.apply(change))
-        far_reaching = self.trust.apply(change) or not change.kinds.isdisjoint((CaseType, Listener))
-        self.epoch += far_reaching
+        self.epoch += self.trust.apply(change)
         self.disputes.apply(change)
         self._sample(change)
         if change.flips:
@@ -53,7 +50,6 @@ class Views:
         elif self._agents is not None:
             self._agents.update([record.source for record in change.records])
             self._agents.update([name_of(it) for it in change.touched if it[0] in _AGENT_FAMILIES])
-        return far_reaching
 
     @property
     def has_chores(self) -> bool:

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from gerede.errors import Forbidden, Invalid, Overloaded, RequestError, SetupError
 from gerede_node.api import relay
-from gerede_node.api.calls import Call, Reply, Route, Timed, catch_up
+from gerede_node.api.calls import Call, Plain, Reply, Route, Timed, catch_up
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
 from gerede_node.api.problems import problem
@@ -36,7 +36,7 @@ class Server:
         self._in_turn = 0
         self._gate = Gate(node.config, node.store)
         self._quotas = Quotas()
-        self._replies = Replies()
+        self._replies = Replies(node.store)
         self._router = Router(ROUTES)
         self._relay = relay.Relay(node)
         self._http = web.Server(
@@ -77,9 +77,9 @@ class Server:
         route, target, headers = None, request.raw_path, request.headers
         reply: Reply | web.StreamResponse
         try:
-            cached = self._replies.by_path.get(target)
+            cached = self._replies.get(target)
             if cached and request.method == "GET" and relay.HEADER not in headers:
-                route, reply = cached
+                route, reply, _ = cached
                 self._gate.admit(headers)
             else:
                 path, _, query = target.partition("?")
@@ -122,11 +122,21 @@ class Server:
         )
         if isinstance(parsed, Timed) and parsed.after:
             await catch_up(call, parsed.after, parsed.timeout)
-        head = node.store.index.head
+        if query or route.method != "GET":
+            return await route.handler(call)
+        return await self._answer_and_cache(route, call)
+
+    async def _answer_and_cache(
+        self, route: Route, call: Call[Plain]
+    ) -> Reply | web.StreamResponse:
+        store = self._node.store
+        head, trust = store.index.head, store.views.trust
+        agents = trust.consulted = set()
         reply = await route.handler(call)
-        # An answer that was made while records arrived may already be out of date.
-        if not query and type(reply) is Reply and reply.subject and head == node.store.index.head:
-            self._replies.put(request.raw_path, route, reply, reply.subject)
+        # If it paused, records may have outdated it, or another read may have taken its agents.
+        whole = head == store.index.head and trust.consulted is agents
+        if whole and type(reply) is Reply and reply.subject:
+            self._replies.put(call.request.raw_path, route, reply, agents)
         return reply
 
     def _count_in_turn(self) -> None:
