@@ -5,12 +5,15 @@ import http.client
 import threading
 import time
 from contextlib import contextmanager
+from itertools import product
 from statistics import quantiles
 
 import aiohttp
 
 _SAMPLES = 1000
-_PROBE_INTERVAL_S = 0.005
+# Four connections to each node, which together read every 5 ms.
+_PROBES = 4
+_PROBE_INTERVAL_S = 0.02
 
 
 def p99_ms(seconds):
@@ -79,9 +82,9 @@ def probing(*nodes):
     """
     latencies, done = [], threading.Event()
 
-    def probe(node):
+    def probe(node, turn):
         connection = http.client.HTTPConnection(*node.api)
-        due = time.perf_counter()
+        due = time.perf_counter() + _PROBE_INTERVAL_S * turn / _PROBES
         while not done.is_set():
             time.sleep(max(0, due - time.perf_counter()))
             connection.request("GET", f"/v1/claims/probe{len(latencies)}")
@@ -90,7 +93,7 @@ def probing(*nodes):
             latencies.append(time.perf_counter() - due if ok else float("inf"))
             due += _PROBE_INTERVAL_S
 
-    threads = [threading.Thread(target=probe, args=(node,)) for node in nodes]
+    threads = [threading.Thread(target=probe, args=it) for it in product(nodes, range(_PROBES))]
     for thread in threads:
         thread.start()
     try:

@@ -42,16 +42,17 @@ def in_turns(run, *contestants):
 def against_etcd(run, gerede, etcd, works, note=""):
     for name, ours, theirs, target in works:
         if ours == "hot":
-            wrk("gerede_hot", gerede.ports, 2)
+            wrk("gerede_hot", gerede.ports, 3)
             wrk("etcd_hot", etcd.ports, 2)
-        # etcd gets the better of two ways to connect: to its leader alone, or to all its nodes.
+        # Each gets the better of two ways to connect: to all its nodes, or to one (etcd's leader).
         rates = in_turns(
             run,
             lambda work=ours: rate(gerede, work, run.seconds),
+            lambda work=ours: rate(gerede, work, run.seconds, gerede.ports[:1]),
             lambda work=theirs: rate(etcd, work, run.seconds),
             lambda work=theirs: rate(etcd, work, run.seconds, [etcd.ports[etcd.leader]]),
         )
-        yield Race(name + note, rates[0], "etcd", max(rates[1:]), target)
+        yield Race(name + note, max(rates[:2]), "etcd", max(rates[2:]), target)
 
 
 def fresh(run):

@@ -57,7 +57,7 @@ def _catch_up(gerede):
     start = time.monotonic()
     node.start()
     gerede.converge()
-    return time.monotonic() - start, gerede.counter("gossip_bytes", 1)
+    return time.monotonic() - start, gerede.counter("gossip_bytes_total", 1)
 
 
 def _export(node):

@@ -7,9 +7,10 @@ version cannot read is kept, passed on and ignored.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b, sha256
+from hashlib import sha256
 
 import msgspec
+from xxhash import xxh3_128_intdigest
 
 from gerede.records.kinds import AnyRecord, Record
 
@@ -53,7 +54,7 @@ def decode_known(lines: bytes) -> list[Record]:
 
 def weigh(lines: Iterable[bytes]) -> int:
     """The lines' share of a digest. Digests add, so the order of arrival does not matter."""
-    return sum([int.from_bytes(blake2b(line, digest_size=HASH_BYTES).digest()) for line in lines])
+    return sum(map(xxh3_128_intdigest, lines))
 
 
 def spell_digest(weight: int) -> str:

@@ -2,13 +2,14 @@
 
 Records are filed under their subjects, source and kind in a contentless FTS5 table. That is
 SQLite's log-structured index: an insert costs the same at ten million records as at ten. New
-records wait in an in-memory *tail* and are filed in batches. All of this can be thrown away and
+records' terms wait in an in-memory *tail* and are filed in batches. All of this can be thrown away and
 made again from the log.
 """
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import apsw
@@ -80,7 +81,12 @@ class Change:
 
 def terms_of(record: Record, subjects: tuple[str, ...]) -> str:
     """All that a record is filed under, with spaces between."""
-    return f"{' '.join(subjects)} {KIND_TERMS[type(record)]} {subject(SOURCE, record.source)}"
+    return " ".join(subjects) + _other_terms(type(record), record.source)
+
+
+@lru_cache(4096)
+def _other_terms(kind: type[Record], source: str) -> str:
+    return f" {KIND_TERMS[kind]} {subject(SOURCE, source)}"
 
 
 class Index:
@@ -93,9 +99,8 @@ class Index:
         self.totals: Totals = self._notes.get("totals", Totals) or Totals()
         self._filed = self.totals.head
         self.tail_bytes = 0
-        # One place for each seq after `_filed`. Its map by term is made only when a read needs it.
-        self._tail: list[Record | None] = []
-        self._tail_terms: list[str] = []
+        # The terms of each seq after `_filed`. Its map by term is made only when a read needs it.
+        self._tail: list[str] = []
         self._tail_map: dict[str, list[int]] = {}
         self._mapped = 0
 
@@ -124,8 +129,7 @@ class Index:
             seqs = self._set_aside_unread(first, lines, decoded)
             by_seq = dict(zip(seqs, terms, strict=True))
             terms = [by_seq.get(seq, "") for seq in range(first, first + len(lines))]
-        self._tail += decoded
-        self._tail_terms += terms
+        self._tail += terms
         sizes = list(map(len, lines))
         self.tail_bytes += sum(sizes)
         self.totals.head += len(lines)
@@ -176,11 +180,11 @@ class Index:
         if not self._tail:
             return
         sql = "INSERT INTO filing(rowid, terms) SELECT rowid + ?, value FROM carray(?)"
-        self._db.execute(sql, (self._filed, texts(self._tail_terms)))
+        self._db.execute(sql, (self._filed, texts(self._tail)))
         self.totals.chain = self.log.chain_at(self.head) or b""
         self._notes.put("totals", self.totals)
         self._filed, self.tail_bytes, self._mapped = self.head, 0, 0
-        self._tail, self._tail_terms, self._tail_map = [], [], {}
+        self._tail, self._tail_map = [], {}
 
     def select(self, term: str, after: int, lens: Lens, limit: int = PAGE_RECORDS) -> Page:
         """The next records under a term, in order of arrival, as they are seen through `lens`."""
@@ -223,17 +227,12 @@ class Index:
         through = seqs[-1] if seqs else 0
         if hidden := self.standing.hidden(seqs, lens):
             seqs = [seq for seq in seqs if seq not in hidden]
-        filed = bisect_right(seqs, self._filed)
-        lines = self.log.joined(seqs[:filed]) if filed else b""
+        lines = self.log.joined(seqs) if seqs else b""
         records = decode_known(lines)
-        size = len(lines)
-        if filed < len(seqs):
-            records += [it for seq in seqs[filed:] if (it := self._tail[seq - self._filed - 1])]
-            size += (len(seqs) - filed) * self.tail_bytes // len(self._tail)
         if lens.written != LATEST:
             seen = [at for at, record in enumerate(records) if record.id <= lens.written]
             seqs, records = [seqs[at] for at in seen], [records[at] for at in seen]
-        return Page(seqs, records, through, size)
+        return Page(seqs, records, through, len(lines))
 
     def terms(self, prefix: str, after: str = "") -> Iterator[str]:
         """The terms that start with `prefix`, in order. The index may change between any two."""
@@ -251,7 +250,7 @@ class Index:
 
     def _map_tail(self) -> None:
         first = self._filed + self._mapped + 1
-        for seq, terms in enumerate(self._tail_terms[self._mapped :], first):
+        for seq, terms in enumerate(self._tail[self._mapped :], first):
             for term in terms.split():
                 self._tail_map.setdefault(term, []).append(seq)
         self._mapped = len(self._tail)

@@ -8,6 +8,7 @@ from collections import Counter
 
 import apsw
 
+from gerede.records.kinds import Opinion, Row
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
 from gerede.store.disputes import Disputes
 from gerede.store.files import FOLDED, Files
@@ -49,7 +50,9 @@ class Views:
             self._agents = None
         elif self._agents is not None:
             self._agents.update([record.source for record in change.records])
-            self._agents.update([name_of(it) for it in change.touched if it[0] in _AGENT_FAMILIES])
+            if not change.kinds <= {Opinion, Row}:
+                named = (it for it in change.touched if it[0] in _AGENT_FAMILIES)
+                self._agents.update(map(name_of, named))
 
     @property
     def has_chores(self) -> bool:

@@ -20,7 +20,7 @@ MAX_QUEUED_FOR_LISTS = 64
 
 
 class Slicer:
-    """Short work is done at once. Long work queues for one slice in each turn of the loop.
+    """Short work is done at once. Long work queues for one slice at a time.
 
     So a small request waits for one slice, however many long ones are under way.
     """
@@ -45,7 +45,7 @@ class Slicer:
             try:
                 while perf_counter() - start < timeout_s:
                     async with self._turn:
-                        await asyncio.sleep(0)
+                        await give_way()
                         _advance(work, perf_counter())
             finally:
                 self._queued -= 1
@@ -59,6 +59,12 @@ class Slicer:
         raise Overloaded(
             f"the answer was not ready within {timeout_s:g} s; try again, or raise `timeout`"
         )
+
+
+async def give_way() -> None:
+    """Lets a small request through from start to finish, which takes three turns of the loop."""
+    for _ in range(3):
+        await asyncio.sleep(0)
 
 
 def _advance(work: Work[T], start: float) -> None:

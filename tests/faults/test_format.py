@@ -34,7 +34,7 @@ def test_a_log_of_format_1_opens_whole_with_known_answers(start_cluster):
     for api in cluster.apis:
         status, claim = api.get("status"), api.get("claims", "db-is-down")
         assert (status["records"], status["unread"]) == (23, 1)
-        assert status["digest"] == "998b06aca03f1f1a38f247735b33994b"
+        assert status["digest"] == "7afed8753ceae309b8bf4d4712f8ca12"
         assert (claim["opinions"], claim["fused"]["belief"]) == (2, 19 / 28)
         assert api.get("claims", "dns-is-down")["truth"] is False
         assert api.get("trust", "intern")["muted"]

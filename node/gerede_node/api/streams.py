@@ -21,6 +21,7 @@ from gerede.store.store import LOG_FILE, SPARE
 from gerede_node.api.calls import Call, Plain, Route, Timed
 from gerede_node.api.reading import Read, get, views_for
 from gerede_node.api.reads import kind_term
+from gerede_node.slices import give_way
 from gerede_node.tokens import Role
 from gerede_node.watchers import ANYTHING
 
@@ -120,7 +121,7 @@ async def _export(call: Call[Read]) -> web.StreamResponse:
         for lines in history.export(views.index, views.lens):
             if lines:
                 await response.write(b"\n".join(lines) + b"\n")
-            await asyncio.sleep(0)
+            await give_way()
     return response
 
 
@@ -137,7 +138,7 @@ async def _backup(call: Call[Plain]) -> web.StreamResponse:
             response = await _begin(call, "application/vnd.sqlite3", copy.stat().st_size)
             while chunk := file.read(_CHUNK_BYTES):
                 await response.write(chunk)
-                await asyncio.sleep(0)
+                await give_way()
     return response
 
 
