@@ -24,7 +24,7 @@ def main():
     parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser("python -m bench.speed", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--seconds", type=int, default=4, help="of each timed run")
+    parser.add_argument("--seconds", type=int, default=3, help="of each timed run")
     parser.add_argument("--rounds", type=int, default=3, help="of which the median is taken")
     parser.add_argument("--data", help="a folder on the disk to test; by default a temporary one")
     parser.add_argument("--chart", type=Path, help="write an SVG here")

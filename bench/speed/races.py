@@ -23,14 +23,16 @@ class Race(NamedTuple):
         return self.ours / self.theirs if self.unit == "/s" else self.theirs / self.ours
 
 
-# Our workload and etcd's, with the target. Reads come first, while the store is as it was filled.
-HOT = "reads, 1,000 hot names", "hot", "hot", 2.0
-COLD = "reads, a million cold names", "cold", "cold", 0.5
-MIXED = "90% reads, 9% opinions, 1% outcomes", "mixed", "mixed", 1.5
-WRITE = "single writes", "write", "write", 2.0
-COPIES = "single writes, copies=2", "copies", "write", 1.2
-BULK = "arrays of 128", "bulk", "bulk", 3.0
-KEYED = "arrays of 128, with keys", "keyed", "bulk", 1.0
+# By etcd's workload: the ones of ours that are set against it, with their names and targets.
+RACES = {
+    "cold": {"cold": ("reads, a million cold names", 0.5)},
+    "hot": {"hot": ("reads, 1,000 hot names", 2.0)},
+    "mixed": {"mixed": ("90% reads, 9% opinions, 1% outcomes", 1.5)},
+    "write": {"write": ("single writes", 2.0), "copies": ("single writes, copies=2", 1.2)},
+    "bulk": {"bulk": ("arrays of 128", 3.0), "keyed": ("arrays of 128, with keys", 1.0)},
+}
+# Reads come first, while the store is as it was filled.
+WARM = ["hot", "mixed", "write", "bulk"]
 
 
 def in_turns(run, *contestants):
@@ -39,20 +41,19 @@ def in_turns(run, *contestants):
     return [median(results) for results in zip(*rounds, strict=True)]
 
 
+def at_its_best(run, system, work):
+    """A trial, which also warms it up, chooses between all its nodes and one (etcd's leader)."""
+    ways = [system.ports, [system.one_port]]
+    ports = max(ways, key=lambda ports: rate(system, work, 2, ports))
+    return lambda: rate(system, work, run.seconds, ports)
+
+
 def against_etcd(run, gerede, etcd, works, note=""):
-    for name, ours, theirs, target in works:
-        if ours == "hot":
-            wrk("gerede_hot", gerede.ports, 3)
-            wrk("etcd_hot", etcd.ports, 2)
-        # Each gets the better of two ways to connect: to all its nodes, or to one (etcd's leader).
-        rates = in_turns(
-            run,
-            lambda work=ours: rate(gerede, work, run.seconds),
-            lambda work=ours: rate(gerede, work, run.seconds, gerede.ports[:1]),
-            lambda work=theirs: rate(etcd, work, run.seconds),
-            lambda work=theirs: rate(etcd, work, run.seconds, [etcd.ports[etcd.leader]]),
-        )
-        yield Race(name + note, max(rates[:2]), "etcd", max(rates[2:]), target)
+    for work in works:
+        contestants = [at_its_best(run, gerede, ours) for ours in RACES[work]]
+        theirs, *rates = in_turns(run, at_its_best(run, etcd, work), *contestants)
+        for ours, (name, target) in zip(rates, RACES[work].values(), strict=True):
+            yield Race(name + note, ours, "etcd", theirs, target)
 
 
 def fresh(run):
@@ -66,7 +67,7 @@ def fresh(run):
             lambda: asyncio.run(latency.watch(etcd)),
         )
         yield Race("announcement to a waiter, p99", ours, "etcd watch", theirs, 1.0, " ms")
-        yield from against_etcd(run, gerede, etcd, [HOT, MIXED, WRITE, COPIES, BULK, KEYED])
+        yield from against_etcd(run, gerede, etcd, WARM)
 
 
 def filled(run):
@@ -74,9 +75,8 @@ def filled(run):
         for system in (gerede, etcd):
             system.store_hot()
             system.store_cold()
-        yield from against_etcd(run, gerede, etcd, [COLD])
-        works = [HOT, MIXED, WRITE, COPIES, BULK, KEYED]
-        yield from against_etcd(run, gerede, etcd, works, " (a million stored)")
+        yield from against_etcd(run, gerede, etcd, ["cold"])
+        yield from against_etcd(run, gerede, etcd, WARM, " (a million stored)")
 
 
 def tokens(run):
@@ -84,11 +84,11 @@ def tokens(run):
         for system in (guarded, open):
             system.store_hot()
             wrk("gerede_hot", system.ports, 2, system.token)
-        for name, work, *_ in (HOT, WRITE):
+        for work in ("hot", "write"):
             # The difference is smaller than the noise, so this takes many short turns.
             ours, theirs = in_turns(
-                run._replace(rounds=5 * run.rounds),
+                run._replace(rounds=3 * run.rounds),
                 lambda work=work: rate(guarded, work, 1),
                 lambda work=work: rate(open, work, 1),
             )
-            yield Race(f"{name}, with tokens", ours, "no tokens", theirs, 0.95)
+            yield Race(f"{RACES[work][work][0]}, with tokens", ours, "no tokens", theirs, 0.95)

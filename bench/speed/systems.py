@@ -50,8 +50,8 @@ class System(ExitStack):
         def is_quiet():
             pids = [pid for system in self.running for pid in system.pids]
             before = sum(map(cpu_seconds, pids))
-            time.sleep(0.4)
-            return sum(map(cpu_seconds, pids)) - before < 0.06
+            time.sleep(0.8)
+            return sum(map(cpu_seconds, pids)) - before < 0.1
 
         until(is_quiet, "background work to end", 600)
 
@@ -78,6 +78,10 @@ class Gerede(System):
     @property
     def pids(self):
         return [api.node.process.pid for api in self.cluster.running]
+
+    @property
+    def one_port(self):
+        return self.ports[0]
 
     def records(self):
         return self.cluster.running[0].get("status")["records"]
@@ -179,6 +183,10 @@ class Etcd(Peer):
     def leader(self):
         statuses = [self.status(node) for node in range(3)]
         return next(n for n, it in enumerate(statuses) if it["leader"] == it["header"]["member_id"])
+
+    @property
+    def one_port(self):
+        return self.ports[self.leader]
 
     def records(self):
         everything = {"key": "AA==", "range_end": "AA==", "count_only": True}

@@ -5,12 +5,13 @@ that the claim would have among newcomers, which only its own records change. Li
 it trails the log, and is brought up to date by a reader or when the node is idle.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import apsw
+from msgspec import Struct
 
 from gerede.records.kinds import Opinion, Record
-from gerede.records.subjects import end_of, name_of
+from gerede.records.subjects import CLAIM, end_of, name_of
 from gerede.store.files import Files
 from gerede.store.index import KIND_TERMS, PAGE_RECORDS, Change, Index
 from gerede.store.sqlite import Notes, rows, texts
@@ -18,12 +19,21 @@ from gerede.store.standing import Lens
 from gerede.store.work import Work
 
 _NEWCOMER_WEIGHT = 0.5
+# Sweeping past a record in the index costs about this much less than reading it.
+_SWEEP_ADVANTAGE = 16
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS dispute(claim TEXT PRIMARY KEY, accord REAL) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS dispute_by_accord ON dispute(accord, claim);
 CREATE TABLE IF NOT EXISTS unranked(claim TEXT PRIMARY KEY) WITHOUT ROWID;
 """
+
+
+class _Progress(Struct):
+    # The claims of all opinions up to this seq are ranked, or marked as unranked.
+    through: int = 0
+    # During a sweep of the index: the last term seen, and the seq that the sweep covers.
+    sweep: tuple[str, int] | None = None
 
 
 class Disputes:
@@ -34,24 +44,22 @@ class Disputes:
         self._lens = lens
         db.execute(_SCHEMA)
         self._notes = Notes(db)
-        self._through: int = self._notes.get("disputes", int) or 0
+        self._progress: _Progress = self._notes.get("disputes", _Progress) or _Progress()
 
     @property
     def is_behind(self) -> bool:
-        return self._through < self._index.head or self._next_unranked("") is not None
+        return self._progress.through < self._index.head or self._next_unranked("") is not None
 
     def apply(self, change: Change) -> None:
         if change.flips:
-            self._mark([flip.record for flip in change.flips])
+            self._mark(_claims(flip.record for flip in change.flips))
 
     def catch_up(self) -> Work[None]:
         """Takes in all that the index holds now; what arrives meanwhile is left for next time."""
         head = self._index.head
-        while self._through < head:
-            page = self._index.select(KIND_TERMS[Opinion], self._through, self._lens)
-            self._mark(page.records)
-            self._through = page.through
-            self._notes.put("disputes", self._through)
+        while self._progress.through < head:
+            self._find_touched(self._progress)
+            self._notes.put("disputes", self._progress)
             yield
         claim: str | None = ""
         while claim := self._next_unranked(claim or ""):
@@ -74,8 +82,27 @@ class Disputes:
             yield from (claim for _, claim in page)
             last = page[-1]
 
-    def _mark(self, records: list[Record]) -> None:
-        if claims := {it.subjects()[0] for it in records if isinstance(it, Opinion)}:
+    def _find_touched(self, progress: _Progress) -> None:
+        """One step through the new opinions or, if there are very many, through the index."""
+        head = self._index.head
+        if progress.sweep is None and head - progress.through > max(
+            PAGE_RECORDS, head // _SWEEP_ADVANTAGE
+        ):
+            self._index.file()
+            progress.sweep = "", head
+        if progress.sweep:
+            after, covered = progress.sweep
+            claims, last = self._index.shared_terms(CLAIM, after, progress.through)
+            self._mark(claims)
+            progress.sweep = (last, covered) if last else None
+            progress.through = progress.through if last else covered
+        else:
+            page = self._index.select(KIND_TERMS[Opinion], progress.through, self._lens)
+            self._mark(_claims(page.records))
+            progress.through = page.through
+
+    def _mark(self, claims: Collection[str]) -> None:
+        if claims:
             sql = "INSERT OR IGNORE INTO unranked SELECT value FROM carray(?)"
             self._db.execute(sql, (texts(claims),))
 
@@ -83,3 +110,7 @@ class Disputes:
         sql = "SELECT min(claim) FROM unranked WHERE claim > ?"
         claim: str | None = self._db.execute(sql, (after,)).get
         return claim
+
+
+def _claims(records: Iterable[Record]) -> set[str]:
+    return {record.subjects()[0] for record in records if isinstance(record, Opinion)}

@@ -2,8 +2,8 @@
 
 Records are filed under their subjects, source and kind in a contentless FTS5 table. That is
 SQLite's log-structured index: an insert costs the same at ten million records as at ten. New
-records' terms wait in an in-memory *tail* and are filed in batches. All of this can be thrown away and
-made again from the log.
+records' terms wait in an in-memory *tail* and are filed in batches. All of this can be thrown away
+and made again from the log.
 """
 
 from bisect import bisect_right
@@ -20,7 +20,7 @@ from gerede.records.blocks import decode, decode_known, spell_digest, weigh
 from gerede.records.kinds import KIND_NAMES, CaseType, Listener, Mute, PolicyChange, Record
 from gerede.records.subjects import KIND, SOURCE, end_of, subject
 from gerede.store.log import Log
-from gerede.store.sqlite import Notes, column, texts
+from gerede.store.sqlite import Notes, column, rows, texts
 from gerede.store.standing import LATEST, Flip, Lens, Standing
 from gerede.store.work import Work
 
@@ -239,11 +239,26 @@ class Index:
         self.file()
         sql = """SELECT DISTINCT term FROM
                  (SELECT term FROM filed_term WHERE term >= ? AND term <= ? LIMIT ?)"""
-        # No term lies between one term and itself with a digit appended.
-        start = max(prefix, after + "0") if after else prefix
+        start = _next_after(prefix, after)
         while terms := sorted(column(self._db, sql, start, end_of(prefix), PAGE_RECORDS)):
             yield from terms
-            start = terms[-1] + "0"
+            start = _next_after(prefix, terms[-1])
+
+    def shared_terms(self, prefix: str, after: str, since: int) -> tuple[list[str], str]:
+        """Of the next filed terms, those that may have several records, one of them after `since`.
+
+        Also returns the last term that it looked at, which is empty at the end.
+        """
+        sql = """SELECT term, count(*) > 1 AND max(doc) > ? FROM
+                 (SELECT term, doc FROM filed_term WHERE term >= ? AND term <= ? LIMIT ?)
+                 GROUP BY term ORDER BY term"""
+        start = _next_after(prefix, after)
+        found = rows(self._db, sql, since, start, end_of(prefix), 2 * PAGE_RECORDS)
+        if not found:
+            return [], ""
+        # The limit may have cut the last term's records short.
+        last = found[-1][0]
+        return [*(term for term, shared in found[:-1] if shared), last], last
 
     def unread(self) -> list[int]:
         return column(self._db, "SELECT seq FROM unread ORDER BY seq")
@@ -254,3 +269,8 @@ class Index:
             for term in terms.split():
                 self._tail_map.setdefault(term, []).append(seq)
         self._mapped = len(self._tail)
+
+
+def _next_after(prefix: str, term: str) -> str:
+    # No term lies between one term and itself with a digit appended.
+    return max(prefix, term + "0") if term else prefix

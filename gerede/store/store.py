@@ -39,6 +39,7 @@ VIEWS_VERSION = 1
 
 _TAIL_RECORDS = 8192
 _TAIL_BYTES = 4 << 20
+_CACHE_BYTES = 32 << 20
 _PAST_VIEWS = 4
 
 
@@ -121,7 +122,10 @@ class Store:
     @property
     def should_save(self) -> bool:
         unsaved = self.index.head - self._saved
-        return unsaved >= _TAIL_RECORDS or self.index.tail_bytes >= _TAIL_BYTES
+        if unsaved >= _TAIL_RECORDS or self.index.tail_bytes >= _TAIL_BYTES:
+            return True
+        # Changed pages stay in memory until they are saved, whatever the size of the cache.
+        return self._db.status(apsw.SQLITE_DBSTATUS_CACHE_USED)[0] > 1.25 * _CACHE_BYTES
 
     def save(self) -> None:
         """Commits the views. If the disk is full, reads go on, and writes fail until it is not."""
@@ -210,9 +214,9 @@ class Store:
 def _connect_views(path: Path) -> apsw.Connection:
     db = connect(path)
     # Without spilling, nothing reaches the disk before a commit, so only a commit can fail.
-    db.execute("""PRAGMA locking_mode = exclusive; PRAGMA journal_mode = wal;
-        PRAGMA synchronous = normal; PRAGMA cache_spill = off; PRAGMA cache_size = -32768;
-        PRAGMA temp_store = memory""").fetchall()
+    db.execute(f"""PRAGMA locking_mode = exclusive; PRAGMA journal_mode = wal;
+        PRAGMA synchronous = normal; PRAGMA cache_spill = off; PRAGMA temp_store = memory;
+        PRAGMA cache_size = -{_CACHE_BYTES >> 10}""").fetchall()
     db.execute("BEGIN")
     return db
 

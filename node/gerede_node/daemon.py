@@ -46,7 +46,7 @@ async def _serve(config: Config) -> None:
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         tasks.create_task(node.writer.run())
         stack.callback(node.writer.stop)
-        for loop in (node.deliver, node.do_chores):
+        for loop in (node.deliver, node.do_chores, node.keep_views_saved):
             stack.callback(tasks.create_task(loop()).cancel)
         server = Server(node)
         try:

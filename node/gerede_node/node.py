@@ -21,6 +21,7 @@ from gerede_node.writer import Writer
 
 _CHORE_INTERVAL_S = 0.25
 _SAVE_INTERVAL_S = 2.0
+_SAVE_CHECK_S = 0.1
 # With fewer requests and commits than this in one interval, the node has time on its hands.
 _IDLE_EVENTS = 8
 
@@ -59,25 +60,26 @@ class Node:
             await self._owing.wait()
 
     async def do_chores(self) -> None:
-        saved_s = monotonic()
+        events = 0
         while True:
-            events = self.events
-            await asyncio.sleep(_CHORE_INTERVAL_S)
+            is_idle, events = self.events - events < _IDLE_EVENTS, self.events
+            rest_s = _CHORE_INTERVAL_S
             with suppress(Overloaded):
                 if self.store.views.has_chores:
-                    await self.slicer.run(self.store.views.chores(), _SAVE_INTERVAL_S)
-                while self.events - events < _IDLE_EVENTS and self.store.is_behind:
-                    events = self.events
-                    await self._catch_up()
-                    if monotonic() - saved_s > _SAVE_INTERVAL_S:
-                        break
-            if monotonic() - saved_s > _SAVE_INTERVAL_S:
+                    await self.slicer.run(self.store.views.chores())
+                if is_idle and self.store.is_behind:
+                    rest_s = 0.01
+                    await self.slicer.run(self.store.catch_up(), _CHORE_INTERVAL_S)
+            await asyncio.sleep(rest_s)
+
+    async def keep_views_saved(self) -> None:
+        """Reads and chores change the views too, so this cannot be left to the writer."""
+        saved_s = monotonic()
+        while True:
+            await asyncio.sleep(_SAVE_CHECK_S)
+            if self.store.should_save or monotonic() - saved_s > _SAVE_INTERVAL_S:
                 self.writer.save_views()
                 saved_s = monotonic()
-
-    async def _catch_up(self) -> None:
-        with suppress(Overloaded):
-            await self.slicer.run(self.store.catch_up(), _CHORE_INTERVAL_S)
 
     def _changed(self, change: Change) -> None:
         self.events += 1
