@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bench.speed import races, report, scale
 
 PARTS = [races.fresh, races.filled, races.tokens]
-PARTS += [scale.couchdb, scale.beside_long_work, scale.one_missing, scale.growth]
+PARTS += [scale.couchdb, scale.beside_long_work, scale.flood, scale.one_missing, scale.growth]
 
 
 class Run(NamedTuple):

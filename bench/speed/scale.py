@@ -112,6 +112,24 @@ def late_outcome():
     return {"source": "judge", "agent": "player0", "score": 1, "at": at}
 
 
+def flood(run):
+    with Gerede(run.folder(), 1) as gerede:
+        api = gerede.cluster.apis[0]
+        for name in "abcde":
+            api.write("outcomes", [{"source": "judge", "agent": name, "score": 1}] * 20)
+            api.write("opinions", {"source": name, "claim": "c", "vote": False})
+        for _ in range(100):
+            api.write("opinions", [{"source": "loud", "claim": "c", "evidence_for": 1}] * 10_000)
+        gerede.rest()
+        api.node.stop()
+        api.node.start()
+        start = time.monotonic()
+        claim = api.get("claims", "c")
+        work = "a claim with a million opinions from one source and five trusted votes against"
+        yield Bound(f"{work}: first read", 1000 * (time.monotonic() - start), " ms", 10)
+        yield Bound("its trusted probability", claim["trusted"]["probability"], "", 0.5)
+
+
 def one_missing(run):
     """The worst case, in which every record is a block of its own, on two real logs."""
     rng, folder = Random(1), run.folder()

@@ -33,8 +33,13 @@ MAX_QUEUED_REQUESTS = 4096
 MAX_QUEUED_RECORDS = 65_536
 _MAX_QUEUED_PEER_BYTES = 32 << 20
 _PEER_BYTES_PER_COMMIT = 512 << 10
+# While peers' blocks are backed up, only one commit in this many takes requests.
 _MAX_DEFERRALS = 4
+# The writer lingers only for a crowd, and only while it has too little to be worth a commit.
 _LINGER_S = 0.004
+_CROWD = 4
+_ENOUGH_RECORDS = 512
+_ENOUGH_PEER_BYTES = 64 << 10
 
 log = structlog.get_logger()
 
@@ -136,7 +141,7 @@ class Writer:
     async def _linger(self) -> None:
         """Waits briefly for the clients that were writing a moment ago, who are likely to again.
 
-        A commit costs as much as five small requests. One client alone is never kept waiting.
+        A commit costs as much as several small requests. One client alone is never kept waiting.
         """
         if not self._is_gathered() and perf_counter() - self._committed_s < _LINGER_S:
             self._gathered.clear()
@@ -146,10 +151,10 @@ class Writer:
 
     def _is_gathered(self) -> bool:
         return (
-            self._expected < 4
+            self._expected < _CROWD
             or len(self._requests) >= self._expected
-            or self._queued_records >= 512
-            or self._queued_peer_bytes >= 64 << 10
+            or self._queued_records >= _ENOUGH_RECORDS
+            or self._queued_peer_bytes >= _ENOUGH_PEER_BYTES
         )
 
     def _stir(self) -> None:
@@ -162,9 +167,8 @@ class Writer:
         # Peers' backlog goes first, for a while: otherwise it is dropped and must be fetched again.
         behind = self._queued_peer_bytes > 2 * _PEER_BYTES_PER_COMMIT
         self._deferrals = (self._deferrals + 1) % _MAX_DEFERRALS if behind else 0
-        draft = (
-            store.draft(self._clock.wall_ms()) if self._requests and not self._deferrals else None
-        )
+        takes_requests = self._requests and not self._deferrals
+        draft = store.draft(self._clock.wall_ms()) if takes_requests else None
         admitted = await self._slicer.run(self._admit(draft)) if draft else []
         persists = self._take_persists()
         members = self._members
@@ -206,6 +210,10 @@ class Writer:
                 _refuse(request, error)
             except apsw.ConnectionClosedError:
                 _refuse(request, DiskFull("this node cannot write to its disk"))
+            except Exception:
+                # A request that the draft has not taken has changed nothing, so the node goes on.
+                log.exception("request_failed")
+                _refuse(request, RequestError("the node failed; its log has the cause"))
         return admitted
 
     def _take_persists(self) -> list[Persist]:

@@ -84,7 +84,7 @@ def test_no_secret_token_or_prompt_is_shown_or_stored(tmp_path):
         assert admin.get("trust", "scout")["coherence"]["directives"] == 2
         whole = {"kind": "profile", "id": "0" * 26, "source": "a", "at": "2024-01-01T00:00:00Z"}
         refusals = [
-            admin.post("profiles", profile | {"prompt": f"{PROMPT} Twice."}),
+            admin.post("profiles", profile | {"prompt": f"{PROMPT} Your goal is to win."}),
             admin.post("profiles", profile | {"directives": 1}),
             admin.post("profiles", profile | {"prompt": [PROMPT]}),
             admin.post("profiles", json.dumps(profile).encode()[:-9]),
