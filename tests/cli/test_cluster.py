@@ -31,6 +31,24 @@ def test_one_address_is_enough_to_split_heal_and_verify(terminal, cluster):
     assert gerede("verify --wait 60") == "n2 n3: same records, same answers\n"
 
 
+def test_a_read_straight_after_a_heal_sees_both_sides(terminal, cluster):
+    first, _, last = (terminal(node.url) for node in cluster.nodes)
+    first("partition n1 n2,n3")
+    first("say up yes --as scout")
+    last("say up no --as probe")
+    assert first("heal --wait 60") == "healed\n"
+    assert [api.get("claims", "up")["sources"] for api in cluster.apis] == [2, 2, 2]
+
+
+def test_heal_says_if_the_nodes_still_differ(terminal, cluster, monkeypatch):
+    gerede = terminal(cluster.nodes[0].url)
+    gerede("partition n1")
+    gerede("say up yes")
+    # As with a real partition, which no command can end.
+    monkeypatch.setattr(Client, "heal", lambda _: [])
+    assert gerede("heal --wait 0.3") == "healed; the nodes are still catching up\n"
+
+
 def test_verify_fails_if_the_same_records_give_other_answers(gerede, monkeypatch):
     # No real node can be made to do this.
     monkeypatch.setattr(Client, "digest", lambda _, node, rebuild=False: f"{rebuild}")

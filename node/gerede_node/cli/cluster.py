@@ -14,6 +14,8 @@ from gerede_node.cli.output import print_json, print_table, safe
 _SHORT_DIGEST = 12
 _RETRY_S = 0.2
 
+wait_option = option("--wait", type=float, default=5, help="Seconds to give the nodes to converge.")
+
 
 @click.command()
 @client_options
@@ -48,7 +50,7 @@ def _row(status: Status) -> list[Any]:
 
 
 @click.command()
-@option("--wait", type=float, default=5, help="Seconds to give the nodes to converge.")
+@wait_option
 @option("--rebuild", is_flag=True, help="Also recompute each node's answers from its records.")
 @client_options
 def verify(client: Client, as_json: bool, wait: float, rebuild: bool) -> None:
@@ -129,18 +131,28 @@ def partition(client: Client, as_json: bool, sides: tuple[str, ...]) -> None:
 
 
 @click.command()
+@wait_option
 @client_options
-def heal(client: Client, as_json: bool) -> None:
+def heal(client: Client, as_json: bool, wait: float) -> None:
     """End partitions and all other injected faults.
+
+    It waits until the nodes hold the same records, so that the next read sees both sides.
 
     \b
     Examples:
       gerede heal
     """
     silent = client.heal()
-    _report(
-        as_json, {"silent": silent}, "healed" + "".join(f"; no answer from {it}" for it in silent)
-    )
+    deadline_s = time.monotonic() + wait
+    while not (in_sync := _in_sync(client)) and time.monotonic() < deadline_s:
+        time.sleep(_RETRY_S)
+    remarks = [f"no answer from {it}" for it in silent]
+    remarks += [] if in_sync else ["the nodes are still catching up"]
+    _report(as_json, {"silent": silent, "in_sync": in_sync}, "; ".join(["healed", *remarks]))
+
+
+def _in_sync(client: Client) -> bool:
+    return len({status.digest for status in client.nodes().values() if status}) == 1
 
 
 @click.command()
