@@ -69,8 +69,8 @@ def test_lists_are_in_order_and_a_sorted_view_can_be_linked_to(team, open_tab):
     tab.page.reload()
     outcomes = sorted((it["rating"]["outcomes"] for it in ranking), reverse=True)
     expect(tab.column(5)).to_have_text([str(it) for it in outcomes])
-    tab.page.get_by_label("Filter by name").press_sequentially("SCO")
-    expect(tab.column(1)).to_have_text(["scout"])
+    tab.page.get_by_label("Filter by name").press_sequentially("SEN")
+    expect(tab.column(1)).to_have_text(["sentry"])
 
 
 def test_the_slider_goes_back_through_a_case_by_keyboard(team, open_tab):
@@ -107,6 +107,10 @@ def test_an_unknown_address_says_so(team, open_tab):
     tab.page.goto(f"{tab.url}/#/claims/%FF")
     tab.settle()
     expect(tab.title).to_have_text("There is no such page")
+
+
+def test_the_sample_has_no_record_of_the_agents_that_the_readme_scores(team):
+    assert [team.get("trust", name)["weight"] for name in ("scout", "probe")] == [0.5, 0.5]
 
 
 def test_the_sample_is_seeded_once_and_its_work_is_accepted(team):

@@ -23,7 +23,7 @@ class Member(NamedTuple):
 TEAM = {
     "db-probe": Member(0.93, 4),
     "log-reader": Member(0.84, 3),
-    "scout": Member(0.76, 2),
+    "sentry": Member(0.76, 2),
     "planner": Member(0.72, 4),
     "deployer": Member(0.86, 3),
     "fixer": Member(0.74, 1),
@@ -38,23 +38,23 @@ OPINIONS = {
     "database-is-down": {
         "db-probe": -0.8,
         "log-reader": 0.75,
-        "scout": 0.9,
+        "sentry": 0.9,
         "fixer": 0.55,
         "planner": -0.3,
         "guesser": 0.98,
     },
     "rollback-is-safe": {"deployer": 0.85, "planner": 0.6, "db-probe": -0.7, "fixer": 0.9},
-    "cache-is-stale": {"scout": 0.7, "log-reader": -0.6, "guesser": -0.9},
-    "traffic-will-double-tonight": {"forecaster": 0.95, "planner": -0.75, "scout": -0.5},
-    "payments-are-unaffected": {"db-probe": 0.9, "log-reader": 0.8, "scout": 0.8, "guesser": -0.9},
+    "cache-is-stale": {"sentry": 0.7, "log-reader": -0.6, "guesser": -0.9},
+    "traffic-will-double-tonight": {"forecaster": 0.95, "planner": -0.75, "sentry": -0.5},
+    "payments-are-unaffected": {"db-probe": 0.9, "log-reader": 0.8, "sentry": 0.8, "guesser": -0.9},
     "backups-are-complete": {"db-probe": 0.95, "deployer": 0.8},
     "bots-caused-the-spike": {"guesser": 0.7},
-    "certificate-has-expired": {"scout": -0.9, "deployer": -0.9, "guesser": 0.8},
+    "certificate-has-expired": {"sentry": -0.9, "deployer": -0.9, "guesser": 0.8},
     "disk-is-full": {"db-probe": -0.9, "log-reader": -0.7, "fixer": 0.8},
 }
 _NOTES = {
     ("database-is-down", "db-probe"): "The primary answers SELECT 1 in 4 ms",
-    ("database-is-down", "scout"): "Checkout has returned 502 for three minutes",
+    ("database-is-down", "sentry"): "Checkout has returned 502 for three minutes",
     ("database-is-down", "log-reader"): "412 connection timeouts in the last minute",
     ("rollback-is-safe", "db-probe"): "The last migration dropped a column",
 }
@@ -74,11 +74,11 @@ _SLOTS = {
 # By type and case: rows of source, slot and value.
 _ROWS = {
     ("incident", "checkout-errors"): [
-        ("scout", "status", "open"),
-        ("scout", "services", "checkout"),
+        ("sentry", "status", "open"),
+        ("sentry", "services", "checkout"),
         ("guesser", "cause", "DNS"),
-        ("scout", "severity", "major"),
-        ("scout", "cause", "bad release"),
+        ("sentry", "severity", "major"),
+        ("sentry", "cause", "bad release"),
         ("log-reader", "services", "orders-db"),
         ("log-reader", "cause", "connection pool exhausted"),
         ("planner", "severity", "critical"),
@@ -96,8 +96,8 @@ _ROWS = {
         ("fixer", "status", "done"),
     ],
     ("incident", "late-emails"): [
-        ("scout", "status", "open"),
-        ("scout", "services", "mailer"),
+        ("sentry", "status", "open"),
+        ("sentry", "services", "mailer"),
         ("log-reader", "cause", "queue backlog"),
         ("planner", "severity", "minor"),
     ],
