@@ -162,3 +162,15 @@ def test_bash_completes_commands_and_options():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     output = subprocess.check_output(["bash", "-c", script], env=os.environ | {"PATH": path})
     assert output.split() == [b"partition", b"--explain"]
+
+
+def test_help_is_also_a_word(gerede):
+    assert gerede("help") == gerede("--help")
+    assert gerede("help say") == gerede("say --help")
+    assert "Did you mean 'status'" in gerede("help stats", code=2)
+
+
+def test_a_missing_or_mistaken_vote_is_explained_in_the_terminal_s_terms(gerede):
+    assert "needs quotes" in gerede("say db is down", code=2)
+    assert "'maybe' is not yes or no" in gerede("resolve db maybe", code=2)
+    assert "--belief" in gerede("say db", code=2)

@@ -10,11 +10,19 @@ from gerede_node.cli.output import print_fields, print_table
 from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 _MASSES = ("probability", "belief", "disbelief", "uncertainty")
+_STANCES = ("belief", "evidence_for", "evidence_against")
+
+
+def _yes_or_no(word: str) -> bool:
+    try:
+        return bool(click.BOOL(word))
+    except click.BadParameter:
+        raise ValueError(f"{word!r} is not yes or no. A claim with spaces needs quotes.") from None
 
 
 @click.command()
 @click.argument("claim")
-@click.argument("vote", type=bool, required=False, metavar="[yes|no]")
+@click.argument("vote", type=_yes_or_no, required=False, metavar="[yes|no]")
 @option("--belief", type=float, help="How far it is believed, 0 to 1.")
 @option("--disbelief", type=float, help="How far it is disbelieved.  [0]")
 @option("--uncertainty", type=float, help="How much is left open.  [the rest]")
@@ -31,12 +39,14 @@ def say(client: Client, claim: str, vote: bool | None, **details: Any) -> str:
       gerede say db-is-down --belief 0.1 --disbelief 0.7 --as probe
       gerede say build-is-flaky --evidence-for 3 --evidence-against 17 --as ci
     """
+    if vote is None and all(details[it] is None for it in _STANCES):
+        raise click.UsageError("say yes or no after the claim, or give --belief or evidence")
     return client.say(claim, vote, **details)
 
 
 @click.command()
 @click.argument("claim")
-@click.argument("truth", type=bool, metavar="yes|no")
+@click.argument("truth", type=_yes_or_no, metavar="yes|no")
 @writes_record
 def resolve(client: Client, claim: str, truth: bool, **common: Any) -> str:
     """Settle a claim, which scores those who took a side.
