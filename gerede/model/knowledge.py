@@ -1,6 +1,6 @@
 """Who knows what. An agent knows a fact that it announced, absorbed or was delivered."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -16,6 +16,8 @@ _PROGRESS = get_args(Reason)
 
 # Announcers' weights. None stands for one that is muted.
 Weights = Mapping[str, float | None]
+# Fetches an announcement's body by its id. A fold that kept them all would outgrow memory.
+Bodies = Callable[[str], Raw]
 
 
 class KnowsAnswer(Struct, rename={"source": "from"}):
@@ -88,8 +90,13 @@ class Way(NamedTuple):
     announcement: str | None
 
 
+class Told(NamedTuple):
+    source: str
+    group: str
+
+
 class Fact(Fold):
-    announcements: dict[str, Announcement] = {}
+    announcements: dict[str, Told] = {}
     # By group and announcer: the id of the latest announcement.
     announcers: dict[str, dict[str, str]] = {}
     # By agent: what it announced or absorbed.
@@ -100,7 +107,7 @@ class Fact(Fold):
     def add(self, record: Record) -> None:
         id, source = record.id, record.source
         if isinstance(record, Announcement):
-            self.announcements[id] = record
+            self.announcements[id] = Told(source, record.group)
             latest = self.announcers.setdefault(record.group, {})
             latest[source] = max(latest.get(source, ""), id)
             self.first_hand.setdefault(source, []).append(Way(id, source, id))
@@ -159,7 +166,9 @@ class Fact(Fold):
                     reasons.append("awaiting_delivery")
         return max(reasons, key=_PROGRESS.index)
 
-    def answer(self, fact: str, rosters: Mapping[str, Roster], weights: Weights) -> FactAnswer:
+    def answer(
+        self, fact: str, rosters: Mapping[str, Roster], weights: Weights, body_of: Bodies
+    ) -> FactAnswer:
         involved = self.first_hand.keys() | self.deliveries.keys()
         known_by = {agent for agent in involved if any(self.ways(agent, rosters))}
         listeners = {agent for group in self.announcers for agent in rosters[group].seats}
@@ -172,7 +181,7 @@ class Fact(Fold):
         return FactAnswer(
             fact=fact,
             announced=announced,
-            body=self.announcements[max(self.announcements)].body if announced else NULL,
+            body=body_of(max(self.announcements)) if announced else NULL,
             known_by=sorted(known_by)[:MAX_LISTED],
             awaiting=awaiting[:MAX_LISTED],
             everyone_knows=announced and not awaiting,
@@ -180,7 +189,7 @@ class Fact(Fold):
         )
 
     def lineage_item(
-        self, agent: str, fact: str, rosters: Mapping[str, Roster]
+        self, agent: str, fact: str, rosters: Mapping[str, Roster], body_of: Bodies
     ) -> LineageItem | None:
         """The fact as the agent has it: never with a body that did not reach it."""
         ways = list(self.ways(agent, rosters))
@@ -188,22 +197,23 @@ class Fact(Fold):
             return None
         heard = max((way.announcement or "" for way in ways), default="")
         first = min(ways)
-        body = self.announcements[heard].body if heard else NULL
+        body = body_of(heard) if heard else NULL
         return LineageItem(fact, first.source, first.since, body)
 
     def brought_by(
-        self, record: Announcement | Absorption | Delivery, rosters: Mapping[str, Roster]
+        self,
+        record: Announcement | Absorption | Delivery,
+        rosters: Mapping[str, Roster],
+        body_of: Bodies,
     ) -> LineageItem | None:
         """The fact as one record brought it to an agent, unless that is a delivery in vain."""
-        told: Announcement | Absorption
         if not isinstance(record, Delivery):
-            told = record
-        elif self.delivered(record.source, record.announcement, rosters) == record.id:
-            told = self.announcements[record.announcement]
-        else:
+            body = record.body if isinstance(record, Announcement) else NULL
+            return LineageItem(record.fact, record.source, record.id, body)
+        if self.delivered(record.source, record.announcement, rosters) != record.id:
             return None
-        body = told.body if isinstance(told, Announcement) else NULL
-        return LineageItem(record.fact, told.source, record.id, body)
+        announcer = self.announcements[record.announcement].source
+        return LineageItem(record.fact, announcer, record.id, body_of(record.announcement))
 
 
 class Lineage(Fold):

@@ -34,9 +34,10 @@ def moment(time_ms: int) -> datetime:
 
 
 def spell_time(time_ms: int) -> str:
-    """RFC 3339, in whole seconds. A time before year 1 is given as its start."""
-    earliest = milliseconds(datetime.min.replace(tzinfo=UTC))
-    return moment(max(time_ms, earliest)).isoformat(timespec="seconds").replace("+00:00", "Z")
+    """RFC 3339, in whole seconds. A time outside years 1 to 9999 is moved into them."""
+    earliest, latest = (milliseconds(it.replace(tzinfo=UTC)) for it in (datetime.min, datetime.max))
+    time = moment(min(max(time_ms, earliest), latest))
+    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def last_id_at(time_ms: int) -> str:

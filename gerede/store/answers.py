@@ -59,6 +59,8 @@ def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
         weights |= yield from views.trust.weights(unweighed)
         for source in sorted(unchecked):
             muted[source] = (yield from views.trust.conduct(source)).muted
+            if len(muted) % 64 == 0:
+                yield
     answer = fold.answer(type, name, weights, {source for source in muted if muted[source]})
     if (cut := fold.cut) < fold.last_row_id:
         late: list[str] = []
@@ -110,7 +112,7 @@ def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> 
 
 def fact(views: Views, name: str, explain: bool = False) -> Work[FactAnswer]:
     fold, rosters, weights = yield from hearsay(views, name, True)
-    answer = fold.answer(name, rosters, weights)
+    answer = fold.answer(name, rosters, weights, views.body_of)
     if explain:
         answer.accounts = [fold.knows(it, name, None, rosters, weights) for it in answer.known_by]
     return answer
@@ -118,7 +120,7 @@ def fact(views: Views, name: str, explain: bool = False) -> Work[FactAnswer]:
 
 def lineage_item(views: Views, agent: str, fact: str) -> Work[LineageItem | None]:
     heard = yield from hearsay(views, fact, False)
-    return heard.fact.lineage_item(agent, fact, heard.rosters)
+    return heard.fact.lineage_item(agent, fact, heard.rosters, views.body_of)
 
 
 def digest(views: Views) -> Work[str]:

@@ -54,8 +54,11 @@ class Courier:
         return bool(self._stirred) or not self._listed
 
     def apply(self, change: Change) -> None:
-        for _, record, _, _ in change.flips:
-            if isinstance(record, Announcement | Listener | Delivery):
+        for _, record, _, is_live in change.flips:
+            # An announcement that is taken back leaves nobody owed more.
+            if isinstance(record, Listener | Delivery) or (
+                is_live and isinstance(record, Announcement)
+            ):
                 self._db.execute("DELETE FROM post WHERE name = ?", (record.group,))
                 self._stirred.add(record.group)
                 self._resets += 1
@@ -94,7 +97,8 @@ class Courier:
         views, resets, epoch = self._views, self._resets, self._views.epoch
         roster = yield from views.files.roster(group)
         seats = {
-            agent: seat
+            # Copied, as an agent may move or leave while this pauses.
+            agent: Seat(dict(seat.moves), seat.latest)
             for agent, seat in roster.seats.items()
             if seat.latest.listening and seat.latest.node == self._node
         }

@@ -42,6 +42,7 @@ class Disputes:
         self._index = index
         self._files = files
         self._lens = lens
+        self._revision = 0
         db.execute(_SCHEMA)
         self._notes = Notes(db)
         self._progress: _Progress = self._notes.get("disputes", _Progress) or _Progress()
@@ -52,6 +53,7 @@ class Disputes:
 
     def apply(self, change: Change) -> None:
         if change.flips:
+            self._revision += 1
             self._mark(_claims(flip.record for flip in change.flips))
 
     def catch_up(self) -> Work[None]:
@@ -64,7 +66,11 @@ class Disputes:
         claim: str | None = ""
         while claim := self._next_unranked(claim or ""):
             if len(self._index.seqs(claim, 0, 2)) > 1:
-                fold = yield from self._files.claim(name_of(claim))
+                revision = -1
+                # A retraction may outdate a long fold while it runs.
+                while revision != self._revision:
+                    revision = self._revision
+                    fold = yield from self._files.claim(name_of(claim))
                 conflict = fold.answer("", dict.fromkeys(fold.accounts, _NEWCOMER_WEIGHT)).conflict
                 if conflict:
                     self._db.execute("REPLACE INTO dispute VALUES (?, ?)", (claim, 1 - conflict))

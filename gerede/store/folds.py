@@ -26,6 +26,8 @@ _MEMO_BYTES = 32 << 10
 # Of records; the states made from them take about three times as much.
 _CACHE_BYTES = 16 << 20
 _ENTRY_BYTES = 200
+# SQLite refuses a value of a gigabyte.
+_MAX_MEMO_BYTES = 256 << 20
 _CURRENT = -1
 
 
@@ -68,6 +70,8 @@ class Folds:
             if page.through == self._index.head:
                 run.check()
             if run.through != _CURRENT:
+                # Using it keeps it in the cache, where others find it and its end is kept.
+                self._runs.get(subject)
                 yield
             elif self._runs.get(subject) is run:
                 self._remember(subject, run)
@@ -115,5 +119,6 @@ class Folds:
         if run.new_bytes >= max(_MEMO_BYTES, run.memo_bytes):
             state = msgspec.json.encode(run.fold)
             row = subject, run.fold.variant, self._index.head, state
-            self._db.execute("REPLACE INTO memo VALUES (?, ?, ?, ?)", row)
+            if len(state) <= _MAX_MEMO_BYTES:
+                self._db.execute("REPLACE INTO memo VALUES (?, ?, ?, ?)", row)
             run.memo_bytes, run.new_bytes = len(state), 0

@@ -121,17 +121,22 @@ def arrivals(index: Index, after: int) -> tuple[list[Held], int]:
     return held, after + len(lines)
 
 
-def inbox(views: Views, agent: str, after: int, limit: int) -> Work[tuple[list[LineageItem], int]]:
-    """The facts that reached an agent after a seq, and the seq to go on from."""
+def inbox(
+    views: Views, agent: str, after: int, limit: int, recent: str = ""
+) -> Work[tuple[list[LineageItem], int]]:
+    """The facts that reached an agent after a seq, and the seq to go on from.
+
+    It stops at a delivery whose causes have yet to arrive, unless its id is below `recent`.
+    """
     items: list[LineageItem] = []
     while len(items) < limit and after < views.index.head:
         page = views.index.select(subject(LINEAGE, agent), after, views.lens, limit - len(items))
         for seq, record in zip(page.seqs, page.records, strict=True):
-            if _awaits_its_causes(views.index, record):
+            if record.id > recent and _awaits_its_causes(views.index, record):
                 return items, seq - 1
             if isinstance(record, Announcement | Absorption | Delivery):
                 fact, rosters, _ = yield from hearsay(views, record.fact, False)
-                items += filter(None, [fact.brought_by(record, rosters)])
+                items += filter(None, [fact.brought_by(record, rosters, views.body_of)])
             yield
         after = page.through
     return items, after

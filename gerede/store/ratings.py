@@ -24,7 +24,7 @@ from gerede.records.kinds import (
     Resolution,
     Row,
 )
-from gerede.records.subjects import AGENT, CASE, case_subject, end_of, name_of
+from gerede.records.subjects import AGENT, CASE, CASE_TYPE, case_of, case_subject, end_of, name_of
 from gerede.store.files import Files
 from gerede.store.index import KIND_TERMS, Change, Index
 from gerede.store.periods import NOBODY, Game, Periods
@@ -39,7 +39,7 @@ _REPLAY_STEP = 64
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS stale(mark INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT UNIQUE);
-CREATE TABLE IF NOT EXISTS scored(subject TEXT PRIMARY KEY, until TEXT, games BLOB);
+CREATE TABLE IF NOT EXISTS scored(subject TEXT PRIMARY KEY, until TEXT, shape TEXT, games BLOB);
 """
 
 
@@ -170,7 +170,16 @@ class Ratings:
             dossier = yield from self._files.dossier(name_of(subject))
             if self._is_marked(mark):
                 self.periods.set_start(name_of(subject), dossier.start)
+        elif subject[0] == CASE_TYPE:
+            shape = (yield from self._files.definition(name_of(subject))).shape
+            if self._is_marked(mark):
+                # Agents define their types at every start, and mostly as they were.
+                sql = "SELECT subject FROM scored WHERE subject BETWEEN ? AND ? AND shape != ?"
+                self._mark(column(self._db, sql, *_cases_of(name_of(subject)), shape))
         else:
+            shape = ""
+            if subject[0] == CASE:
+                shape = (yield from self._files.definition(case_of(subject)[0])).shape
             scored = yield from score(self._index, self._files, self._lens, subject)
             if self._is_marked(mark):
                 games = [
@@ -178,30 +187,29 @@ class Ratings:
                     for verdict, scores in scored
                     for source, earned in scores.items()
                 ]
-                self._rescore(subject, max((it.first_id for it, _ in scored), default=""), games)
+                until = max((verdict.first_id for verdict, _ in scored), default="")
+                self._rescore(subject, until, shape, games)
         self._db.execute("DELETE FROM stale WHERE mark = ?", (mark,))
 
-    def _rescore(self, subject: str, until: str, games: list[Game]) -> None:
+    def _rescore(self, subject: str, until: str, shape: str, games: list[Game]) -> None:
         old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING games", (subject,))
         self._count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
         # A case is kept even with no verdict, as a new definition may revive a resolution.
         if until or subject[0] == CASE:
-            row = subject, until, msgspec.json.encode(games)
-            self._db.execute("INSERT INTO scored VALUES (?, ?, ?)", row)
+            row = subject, until, shape, msgspec.json.encode(games)
+            self._db.execute("INSERT INTO scored VALUES (?, ?, ?, ?)", row)
             self._progress.scored_until = max(self._progress.scored_until, until)
             self._notes.put("ratings", self._progress)
 
     def _reshaped_by(self, record: Record) -> list[str]:
-        """The cases, scored or about to be, in which a closing or a type may change who counts."""
+        """What to look at again, as a closing or a type may change who is scored."""
+        sql = "SELECT subject FROM stale WHERE subject BETWEEN ?1 AND ?2"
+        if isinstance(record, CaseType):
+            return [*column(self._db, sql, *_cases_of(record.name)), *record.subjects()]
         if isinstance(record, Closing):
-            first = last = record.subjects()[0]
-        elif isinstance(record, CaseType):
-            last = end_of(first := case_subject(record.name, ""))
-        else:
-            return []
-        sql = """SELECT subject FROM scored WHERE subject BETWEEN ?1 AND ?2
-                 UNION SELECT subject FROM stale WHERE subject BETWEEN ?1 AND ?2"""
-        return column(self._db, sql, first, last)
+            sql += " UNION SELECT subject FROM scored WHERE subject = ?1"
+            return column(self._db, sql, *record.subjects() * 2)
+        return []
 
     def _with_late_sides(self, change: Change) -> list[str]:
         lowest: dict[str, str] = {}
@@ -233,3 +241,8 @@ class Ratings:
 
     def _period(self, time_ms: int) -> int:
         return time_ms // (1000 * self._progress.period_seconds)
+
+
+def _cases_of(type: str) -> tuple[str, str]:
+    """The bounds of the subjects of a type's cases."""
+    return case_subject(type, ""), end_of(case_subject(type, ""))

@@ -7,9 +7,11 @@ lens, and in whether the database under them starts empty.
 from collections import Counter
 
 import apsw
+from msgspec import Raw
 
-from gerede.records.kinds import Opinion, Row
+from gerede.records.kinds import Announcement, Opinion, Row
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
+from gerede.records.values import NULL
 from gerede.store.disputes import Disputes
 from gerede.store.files import FOLDED, Files
 from gerede.store.folds import Folds
@@ -51,7 +53,9 @@ class Views:
         elif self._agents is not None:
             self._agents.update([record.source for record in change.records])
             if not change.kinds <= {Opinion, Row}:
-                named = (it for it in change.touched if it[0] in _AGENT_FAMILIES)
+                named = {
+                    it for about in change.subjects for it in about if it[0] in _AGENT_FAMILIES
+                }
                 self._agents.update(map(name_of, named))
 
     @property
@@ -80,6 +84,10 @@ class Views:
                 yield
         self._agents_listed |= found is self._agents
         return sorted(found)
+
+    def body_of(self, announcement: str) -> Raw:
+        record = self.index.standing.with_id(announcement)[0].record
+        return record.body if isinstance(record, Announcement) else NULL
 
     def _has_any(self, term: str) -> Work[bool]:
         """Whether a live record is filed under a term that is in the index."""

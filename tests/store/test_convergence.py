@@ -31,6 +31,7 @@ def everything(views):
     page = lists.Window(1000)
     questions = [answers.digest(views), lists.trust(views, page, None), views.files.policy()]
     questions += [answers.claim(views, claim, explain=True) for claim in "pq"]
+    questions.append(lists.conflicts(views, page, lists.ClaimFilter()))
     for agent in AGENTS:
         questions += [answers.knows(views, agent, fact) for fact in "fg"]
         questions += [it(views, agent, page) for it in (lists.derivations, lists.lineage)]
@@ -55,6 +56,8 @@ def feed_roughly(desk, lines, rng):
                 desk.digest()
             case 3 | 4 | 5:
                 reads.append(answers.digest(desk.views))
+            case 7:
+                reads.append(desk.views.disputes.catch_up())
             case 6:
                 reads.append(desk.views.trust.weights([rng.choice(AGENTS)]))
         for read in reads:

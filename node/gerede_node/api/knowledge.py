@@ -6,6 +6,7 @@ from msgspec import Meta, field
 
 from gerede.model.knowledge import FactAnswer, KnowsAnswer, LineageItem
 from gerede.records.blocks import encode
+from gerede.records.ids import last_id_at
 from gerede.records.kinds import Announcement
 from gerede.records.subjects import FACT, LINEAGE, subject
 from gerede.records.values import Name
@@ -15,6 +16,9 @@ from gerede.store.views import Views
 from gerede.store.work import Work
 from gerede_node.api.calls import Call, Reply
 from gerede_node.api.reading import Paged, Read, Wait, answer, get, read_route, wait_for
+
+# A delivery that is this old and still lacks its announcement no longer holds up an inbox.
+_ORPHANED_MS = 10 * 60 * 1000
 
 
 class FactQuery(Read, frozen=True, kw_only=True):
@@ -70,7 +74,8 @@ async def _lineage(call: Call[LineageQuery]) -> Reply:
 
     def look(views: Views) -> Work[list[LineageItem]]:
         nonlocal seq
-        items, seq = yield from history.inbox(views, agent, seq, query.limit)
+        recent = last_id_at(call.node.clock.wall_ms() - _ORPHANED_MS)
+        items, seq = yield from history.inbox(views, agent, seq, query.limit, recent)
         return items
 
     # An announcement is news if its delivery has overtaken it.
