@@ -48,6 +48,9 @@ class Call:
     @property
     def target(self) -> str:
         given = {name: _spell(value) for name, value in self.query.items() if value is not None}
+        for name in self.names:
+            if not isinstance(name, str):
+                raise errors.Invalid(f"a name is a string, and {name!r} is not")
         try:
             path = "/".join(quote(name, safe="") for name in self.names)
             return f"/v1/{path}?{urlencode(given)}".removesuffix("?")

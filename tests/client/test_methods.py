@@ -195,3 +195,9 @@ def test_a_type_checker_sees_the_blocking_clients_signatures(tmp_path):
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
     [error] = [line for line in lines if "program.py" in line]
     assert 'program.py:3: error: Argument "belief"' in error
+
+
+@pytest.mark.parametrize("name", [4711, None, b"db"])
+def test_a_name_that_is_no_string_is_refused(shared_api, name):
+    with Client(shared_api.node.url) as client, pytest.raises(Invalid, match="a name is a string"):
+        client.claim(name)
