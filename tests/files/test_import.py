@@ -238,3 +238,9 @@ def test_a_terminal_gets_a_progress_bar(node, tmp_path):
         while piece := output.read(4096):
             shown += piece
     assert b"100%" in shown.partition(b"Writing")[2]
+
+
+def test_a_map_that_is_the_wrong_way_round_is_pointed_out(gerede, shared_api):
+    file = "claim,worker,vote\ndb,ann,yes\n"
+    result = gerede(shared_api, "import opinions - --map worker=source", file, status=1)
+    assert "--map source=worker" in result.output

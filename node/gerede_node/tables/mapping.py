@@ -72,7 +72,10 @@ class Mapper:
         fields |= {} if self._kind else {"kind": None}
         for field in (*columns, *constants):
             if field not in fields:
-                raise BadFile(f"{path} have no field {field!r}, only {', '.join(fields)}")
+                problem = f"{path} have no field {field!r}, only {', '.join(fields)}"
+                if columns.get(field) in fields:
+                    problem += f". The field comes first: --map {columns[field]}={field}"
+                raise BadFile(problem)
         self._mapped, self._constants = columns, dict(constants)
         self._wanted = {field: folded(column) for field, column in columns.items()}
         taken = {*columns, *constants, *self._wanted.values()}
