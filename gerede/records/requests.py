@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, inspect
 
 from gerede.errors import Invalid, Malformed, RequestError, TooLarge
-from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Profile, Record
+from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Profile, Record, Slot
 from gerede.records.values import (
     ID_PATTERN,
     ID_RULE,
@@ -81,8 +81,21 @@ def describe(error: msgspec.ValidationError) -> RequestError:
     cause, index, field = str(error), "0", ""
     if place := _PLACE.search(cause):
         cause, index, field = cause[: place.start()], place[1] or "0", place[2]
-    cause = plain_cause(cause)
+    cause = plain_cause(cause) + choices(Slot, field.partition("].")[2])
+    if field == "kind":
+        cause += "; the kinds are " + ", ".join(KIND_NAMES.values())
     return refusal(int(index), field, cause) if field else Invalid(f"record {index}: {cause}")
+
+
+def choices(struct: type[Any], name: str) -> str:
+    """What to add to a complaint about a field that takes one of a few words."""
+    info = inspect.type_info(struct)
+    assert isinstance(info, inspect.StructType)
+    for field in info.fields:
+        for type in getattr(field.type, "types", [field.type]):
+            if field.encode_name == name and isinstance(type, inspect.LiteralType):
+                return "; give one of " + ", ".join(map(str, type.values))
+    return ""
 
 
 def plain_cause(cause: str) -> str:

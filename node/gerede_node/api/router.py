@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 
 from gerede.errors import Invalid, MethodNotAllowed, NotFound
-from gerede.records.requests import plain_cause
+from gerede.records.requests import choices, plain_cause
 from gerede.records.values import Time, normal_name
 from gerede_node.api.calls import Plain, Route
 
@@ -45,7 +45,7 @@ class Router:
                     methods, names = routes, match.groups()
                     break
             else:
-                raise NotFound("there is no such path; a `/` inside a name is written %2F")
+                raise NotFound("there is no such path (/docs lists them); a `/` in a name is %2F")
         route = methods.get("GET" if method == "HEAD" else method)
         if route is None:
             raise MethodNotAllowed(", ".join(methods))
@@ -79,7 +79,8 @@ def read_query(kind: type[Plain], text: str) -> Plain:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         if place := _PLACE.fullmatch(str(error)):
-            raise Invalid(f"query parameter `{place[2]}`: {plain_cause(place[1])}") from None
+            cause = plain_cause(place[1]) + choices(kind, place[2])
+            raise Invalid(f"query parameter `{place[2]}`: {cause}") from None
         raise Invalid(f"in the query: {plain_cause(str(error))}") from None
     except ValueError:
         raise Invalid("the query is not percent-encoded UTF-8, or has too many parts") from None
