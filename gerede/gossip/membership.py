@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from gerede.gossip.messages import MAX_COUNT, MAX_MEMBERS, Member
 
 # Two live nodes under one name would otherwise correct each other as fast as they can talk.
-_CORRECTION_INTERVAL_S = 5.0
+# So a node pauses after a correction, and for longer each time that it is contradicted again.
+_FIRST_PAUSE_S = 5.0
+_LONGEST_PAUSE_S = 600.0
 
 
 class Membership:
@@ -17,6 +19,7 @@ class Membership:
         self.me = me
         self._members = {me.name: me}
         self._next_correction_s = float("-inf")
+        self._pause_s = _FIRST_PAUSE_S
         self._fingerprint: bytes | None = None
         self.merge(remembered, float("-inf"))
 
@@ -51,7 +54,9 @@ class Membership:
             return False
         if now_s < self._next_correction_s:
             return False
-        self._next_correction_s = now_s + _CORRECTION_INTERVAL_S
+        contested = now_s < self._next_correction_s + self._pause_s
+        self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S) if contested else _FIRST_PAUSE_S
+        self._next_correction_s = now_s + self._pause_s
         self.me = self._members[self.me.name] = replace(self.me, version=_next_version(listed))
         self._fingerprint = None
         return True

@@ -65,9 +65,11 @@ class Change:
     # The new records that are live, with their subjects.
     records: list[Record]
     subjects: list[tuple[str, ...]]
+    # The new ones that are not. One that its source has withdrawn may still be scored.
+    void: list[Record]
     # The earlier records whose standing changed.
     flips: list[Flip]
-    # The subjects and kinds of both.
+    # The subjects and kinds of all three.
     touched: set[str]
     kinds: set[type]
     size: int
@@ -137,7 +139,8 @@ class Index:
 
         kinds = set(map(type, records))
         lowest_id = min([record.id for record in records], default=LATEST)
-        change = Change(records, subjects, [], set().union(*subjects), kinds, sum(sizes), lowest_id)
+        touched = set[str]().union(*subjects)
+        change = Change(records, subjects, [], [], touched, kinds, sum(sizes), lowest_id)
         if records and (flips := self.standing.enter(seqs, records, kinds)):
             self._apply_flips(change, flips, seqs)
         return change
@@ -167,6 +170,7 @@ class Index:
         copies = self.standing.hidden(sorted(void), Lens().raw())
         self._count([self.log.line(seq) for seq in copies], -1)
         live = [at for at, seq in enumerate(seqs) if seq not in void]
+        change.void = [flip.record for flip in flips if flip.seq in void]
         change.records = [change.records[at] for at in live]
         change.subjects = [change.subjects[at] for at in live]
         change.flips = [flip for flip in flips if flip.seq not in void]

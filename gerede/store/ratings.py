@@ -213,7 +213,8 @@ class Ratings:
 
     def _with_late_sides(self, change: Change) -> list[str]:
         lowest: dict[str, str] = {}
-        for record, subjects in zip(change.records, change.subjects, strict=True):
+        live = zip(change.records, change.subjects, strict=True)
+        for record, subjects in (*live, *((it, it.subjects()) for it in change.void)):
             if isinstance(record, _SCORED):
                 lowest[subjects[0]] = min(lowest.get(subjects[0], NEVER), record.id)
         if not lowest:

@@ -32,3 +32,11 @@ def test_a_node_outbids_its_old_address_and_its_removal():
     moved.merge(other.all(), 10.0)
     other.merge(moved.all(), 10.0)
     assert [peer.address for peer in other.peers()] == ["away:1"]
+
+
+def test_two_nodes_under_one_name_contradict_each_other_ever_less():
+    one, other = Membership(ME, []), Membership(Member("me", 0, False, "twin:1", "http://twin"), [])
+    for second in range(3600):
+        one.merge(other.all(), second)
+        other.merge(one.all(), second)
+    assert 10 < one.me.version < 40

@@ -102,3 +102,15 @@ def test_an_outcome_at_the_end_of_time_has_a_derivation(desk):
     outcome = record("outcome", agent="a", score=1, id="0" * 26, at="9999-12-31T23:59:59-23:00")
     desk.write(outcome)
     assert desk.ask(lists.derivations, "a", lists.Window()).items[0].start[:4] == "9999"
+
+
+def test_a_side_is_scored_though_it_arrives_late_and_already_withdrawn(open_desk):
+    dodger, judge = open_desk(), open_desk()
+    [side] = dodger.write(record("opinion", claim="c", vote=False))
+    judge.now_ms += 100
+    judge.write(record("resolution", "judge", claim="c", truth=True))
+    dodger.now_ms += 200
+    dodger.write(record("retraction", target=side))
+    assert finish(judge.views.trust.answer("s")).rating.outcomes == 0
+    judge.copy_from(dodger)
+    assert finish(judge.views.trust.answer("s")).rating.outcomes == 1
