@@ -23,12 +23,11 @@ with atheris.instrument_imports(include=["gerede"]):
     from gerede.gossip.effects import Now, Send
     from gerede.gossip.messages import LENGTHS, Decoder, Frame, Member
     from gerede.gossip.replica import Replica, Settings
+    from gerede.questions import answers, history
     from gerede.records import blocks, requests
     from gerede.records.kinds import Opinion
-    from gerede.store import answers, history
-    from gerede.store.standing import Lens
-    from gerede.store.store import Store
-    from gerede.store.work import finish
+    from gerede.work import finish
+    from tests.support.stores import Desk
 
 import msgpack
 
@@ -66,10 +65,10 @@ EXTREMES = [
 
 
 @contextmanager
-def empty_store() -> Iterator[Store]:
+def empty_store() -> Iterator[Desk]:
     with (
         tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
-        closing(Store(Path(folder), "n1", "fuzz", Random(0))) as store,
+        closing(Desk(Path(folder))) as store,
     ):
         yield store
 
@@ -98,8 +97,8 @@ class Gossip:
         held = [blocks.seal(NOW_MS + 7**n % 10**9, [b"x"]) for n in range(200)]
         # libFuzzer exits without unwinding, so the files go now. They stay open for reading.
         with tempfile.TemporaryDirectory() as folder:
-            self._store = Store(Path(folder), "n1", "fuzz", Random(0))
-            self._store.write(None, held)
+            (desk := Desk(Path(folder))).commit(held)
+            self._store = desk.store
 
     def seeds(self) -> list[bytes]:
         split = messages.Split(0, [NOW_MS, 10**9], b"12345678" * 2)
@@ -152,7 +151,7 @@ class Records:
         posted = self.spell([{"source": "a"} | record for record in STORY])
         with empty_store() as store:
             self._post(store, requests.parse(posted))
-            stored = list(map(json.loads, store.log.lines(0, 100, 1 << 20)))
+            stored = list(map(json.loads, store.views.index.lines_after(0)))
         stamps = {"id": "7" + "0" * 25, "source": "a", "at": "2026-01-01T00:00:00Z"}
         stored.append({"kind": "retraction", "target": stored[1]["id"], **stamps})
         return [posted, self.spell(stored)]
@@ -173,22 +172,21 @@ class Records:
         if records or any(map(blocks.decode, lines)):
             with empty_store() as store:
                 self._post(store, records)
-                store.write(None, [blocks.seal(NOW_MS, lines)])
+                store.commit([blocks.seal(NOW_MS, lines)])
                 self._post(
                     store, requests.parse(b'{"source":"a","claim":"c","vote":true}', Opinion)
                 )
-                rebuilt = finish(store.rebuilt(Lens()))
+                rebuilt = finish(store.views.rebuilt())
                 assert finish(answers.digest(store.views)) == finish(answers.digest(rebuilt))
-                list(history.export(store.index, Lens()))
+                list(history.export(store.views.index))
 
-    def _post(self, store: Store, records: list) -> None:
-        draft = store.draft(NOW_MS)
+    def _post(self, store: Desk, records: list) -> None:
+        draft = store.draft()
         with suppress(RequestError):
             finish(draft.admit(records))
             assert all(map(blocks.decode, map(blocks.encode, draft.records))), "peers cannot read"
-            store.write(draft)
-            finish((draft := store.draft(NOW_MS)).admit(finish(store.courier.owed())))
-            store.write(draft)
+            store.commit([*filter(None, [draft.seal()])])
+            store.deliver()
 
 
 def main() -> None:

@@ -1,25 +1,27 @@
-"""How soon the simulator catches bugs that are patched into the core: python bench/planted_bugs.py
+"""How soon the simulator catches bugs patched into the core: python -m bench.planted_bugs
 
 The same seeds must pass without a bug, or a failure here would mean nothing.
 """
 
 import argparse
 from collections import Counter
-from unittest.mock import ANY, patch
+from unittest.mock import patch
 
 from gerede.gossip import reconcile
+from gerede.index.register import Register
+from gerede.index.versions import Versions
+from gerede.log.log import Log, read_block
+from gerede.log.spans import Spans
 from gerede.simulator.run import simulate
-from gerede.store.courier import Courier
-from gerede.store.draft import Draft
-from gerede.store.folds import Folds
-from gerede.store.log import Log
-from gerede.store.spans import Spans
-from gerede.store.standing import Standing
+from gerede.space.draft import Draft
+from gerede.views.courier import Courier
+from gerede.views.folds import Folds
+from tests.support.mutants import mutant
 
 
 def count_a_duplicate():
     """A write that was retried on another node counts twice"""
-    return patch.object(Standing, "_retries", lambda self, record: [record.id])
+    return patch.object(Register, "_retries", lambda self, record: [record.id])
 
 
 def acknowledge_early():
@@ -59,21 +61,46 @@ def trust_the_clock():
 
 def deliver_anywhere():
     """A node delivers to agents who listen at other nodes"""
-    start = Courier.__init__
-    return patch.object(Courier, "__init__", lambda self, db, views, _: start(self, db, views, ANY))
+    return mutant(Courier._go_through, " and seat.latest.node in self._nodes", "")
 
 
 def keep_a_stale_memo():
     """A stored memo outlives the retraction of a record in it"""
-    apply = Folds.apply
+    return mutant(Folds.apply, "WHERE subject = ?", "WHERE subject = ? AND 0")
 
-    def apply_and_restore(self, change):
-        memos = self._db.execute("SELECT * FROM memo").fetchall()
-        lost = apply(self, change)
-        self._db.executemany("INSERT OR IGNORE INTO memo VALUES (?, ?, ?, ?)", memos)
-        return lost
 
-    return patch.object(Folds, "apply", apply_and_restore)
+def serve_unchecked():
+    """A block is sent to a peer without being checked against its hash"""
+    return mutant(read_block, ".hash != place.hash", " is None")
+
+
+def _overlook(fold):
+    return mutant(Folds.at, "self.versions.note(subject)", f"{fold} or self.versions.note(subject)")
+
+
+def overlook_a_type():
+    """A kept reply outlives a new definition of its case type"""
+    return _overlook("subject[0] == 't'")
+
+
+def overlook_a_listener():
+    """A kept reply outlives a new listener"""
+    return _overlook("subject[0] == 'g'")
+
+
+def overlook_a_mute():
+    """A kept weight or reply outlives a mute"""
+    return _overlook("subject[0] == 'a'")
+
+
+def keep_what_was_overtaken():
+    """A result is kept though a record arrived while it was being made"""
+    return mutant(Versions.apart, "tuple(used))", "tuple(self.of(it.key) for it in used))")
+
+
+def keep_outdated_posts():
+    """The courier saves its place though a retraction has reset it meanwhile"""
+    return mutant(Courier._go_through, "not posts_version.is_past", "True")
 
 
 def mark_before_storing():
@@ -89,6 +116,12 @@ BUGS = (
     deliver_anywhere,
     keep_a_stale_memo,
     mark_before_storing,
+    serve_unchecked,
+    overlook_a_type,
+    overlook_a_listener,
+    overlook_a_mute,
+    keep_what_was_overtaken,
+    keep_outdated_posts,
 )
 
 

@@ -8,8 +8,8 @@ from random import Random
 
 from gerede.exact import GRAIN
 from gerede.model.policy import Policy
-from gerede.store.periods import NOBODY, Game, Periods
-from gerede.store.sqlite import scratch
+from gerede.sqlite import scratch
+from gerede.views.periods import NOBODY, Game, Periods
 
 TAU = Policy().tau
 VOLUMES = (1, 2, 5, 10, 30, 200)

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["AsyncClient", "Client"]
-
 if TYPE_CHECKING:
+    from os import PathLike
+
     from gerede.client import AsyncClient, Client
 else:
 
@@ -15,3 +15,20 @@ else:
         import gerede.client
 
         return getattr(gerede.client, name)
+
+
+# Without `open`, which `import *` would put in place of Python's own.
+__all__ = ["AsyncClient", "Client"]
+
+
+def open(path: "str | PathLike[str]", *, source: str | None = None) -> "Client":
+    """A `Client` on the records in a directory, which is made if need be. It needs no node.
+
+    The directory is this client's alone until it is closed. `gerede node --data` can serve it then.
+    """
+    from pathlib import Path
+
+    from gerede.client import Client
+    from gerede.embedded import Embedded
+
+    return Client.over(Embedded(Path(path).expanduser()), source)

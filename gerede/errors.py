@@ -23,6 +23,10 @@ class ProtocolError(GeredeError):
     """A peer broke the gossip protocol. Its link is closed; nothing else is affected."""
 
 
+class Damaged(GeredeError):
+    """A file does not hold what was written to it."""
+
+
 class Unreachable(GeredeError):
     """No node answered. A write may or may not have been stored."""
 

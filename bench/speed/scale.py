@@ -14,8 +14,7 @@ from bench.speed.races import Race, in_turns
 from bench.speed.systems import CouchDB, Gerede, in_batches, memory_mb
 from gerede.records.blocks import Block
 from gerede.records.ids import spell_time
-from gerede.store.log import Log
-from tests.support.pulls import pull, put
+from tests.support.pulls import log_at, pull
 
 YEAR_MS = 365 * 86_400_000
 
@@ -136,13 +135,13 @@ def one_missing(run):
     times = sorted(50 * YEAR_MS + rng.randrange(YEAR_MS) for _ in range(1_000_000))
     blocks = [Block.of(time_ms, b"%d" % n) for n, time_ms in enumerate(times)]
     late = {blocks[rng.randrange(len(blocks))] for _ in range(20)}
-    puller, peer = (Log(folder / name, "bench", rng) for name in "ab")
+    puller, peer = (log_at(folder / name) for name in "ab")
     for batch in in_batches([block for block in blocks if block not in late], 200):
-        put(puller, batch)
-        put(peer, batch)
+        puller.append(batch)
+        peer.append(batch)
     costs = []
     for block in late:
-        put(peer, [block])
+        peer.append([block])
         costs.append(pull(puller, peer))
         assert costs[-1].blocks == 1
     work = "finding one missing record among a million, worst of 20"

@@ -11,8 +11,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from bench.speed.load import BULK, COLD, HOT
+from gerede.records.roles import Caller, Role
 from gerede_node.local import LocalCluster, until
-from gerede_node.tokens import Caller, Role, issue
+from gerede_node.tokens import issue
 from tests.support.nodes import Api, Cluster
 
 

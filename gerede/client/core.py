@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import datetime
 from math import isfinite
 from ssl import SSLContext
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -45,6 +45,13 @@ class Base:
         self.source = source
         self.copies = copies
         self._session = Session(self._transport(tls), urls, token, timeout, patience)
+
+    @classmethod
+    def over(cls, transport: Transport, source: str | None) -> Self:
+        """A client whose requests all go to one transport, whatever the environment says."""
+        client = cls("embedded", source=source, token="")
+        client._session.transport = transport
+        return client
 
     def _transport(self, tls: SSLContext | None) -> Transport:
         raise NotImplementedError

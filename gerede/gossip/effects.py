@@ -1,7 +1,7 @@
 """The work that a replica hands to whoever drives it, to be done in the order given."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gerede.gossip.messages import Frame, Member, Push, Tell
 from gerede.records.blocks import Block
@@ -69,7 +69,9 @@ class Report:
 
     event: str
     fields: dict[str, Any]
-    warning: bool = False
+    level: Literal["info", "warning", "error"] = "info"
 
 
-Effect = Send | Dial | Close | Persist | Remember | Copied | Report
+# What is left for the driver of a space, which does the rest itself.
+Outward = Send | Dial | Close | Copied | Report
+Effect = Outward | Persist | Remember

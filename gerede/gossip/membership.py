@@ -6,7 +6,8 @@ from hashlib import blake2b
 import msgspec
 from msgspec.structs import replace
 
-from gerede.gossip.messages import MAX_COUNT, MAX_MEMBERS, Member
+from gerede.gossip.messages import MAX_COUNT, Member
+from gerede.replies import MAX_MEMBERS
 
 # Two live nodes under one name would otherwise correct each other as fast as they can talk.
 # So a node pauses after a correction, and for longer each time that it is contradicted again.

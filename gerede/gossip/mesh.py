@@ -90,6 +90,7 @@ class Mesh:
         return sorted(clashing)
 
     def opened(self, id: LinkId, dialled: str | None, now_s: float) -> None:
+        assert id not in self.links
         self.links[id] = Link(id, dialled, now_s, now_s)
 
     def identified(self, link: Link, name: str) -> None:
@@ -145,6 +146,7 @@ class Mesh:
         self._next_turnover_s = now_s + _TURNOVER_S
         candidates = self._candidates({link.name for link in peers}, now_s)
         chosen = self._rng.sample(candidates, min(max(wanted, 1), len(candidates)))
+        assert self._dialling.isdisjoint(chosen)
         self._dialling.update(chosen)
         self._dialled_s.update(dict.fromkeys(chosen, now_s))
         return [Dial(address) for address in chosen]

@@ -14,17 +14,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gerede.errors import ProtocolError
-from gerede.records.blocks import MAX_BLOCK_BYTES, Block
+from gerede.records.blocks import MAX_BLOCK_BYTES, MAX_LINES, Block
 from gerede.records.values import Name
+from gerede.replies import MAX_MEMBERS
 
 VERSION = 1
 END_OF_TIME = 1 << 48
 MAX_HEADER_BYTES = 512 << 10
 MAX_PAYLOAD_BYTES = MAX_BLOCK_BYTES + (1 << 20)
-MAX_MEMBERS = 2000
 MAX_BLOCKS = 4096
-# A request holds 10,000 records, and a group commit stops soon after its first 4,096.
-MAX_LINES = 32_768
 MAX_COUNT = 1 << 62
 FANOUT = 16
 MARK_BYTES = 8

@@ -15,14 +15,13 @@ from gerede.gossip.messages import (
     FANOUT,
     MARK_BYTES,
     MAX_BLOCKS,
-    MAX_LINES,
     Ask,
     Frame,
     Have,
     Split,
     Tell,
 )
-from gerede.records.blocks import Block
+from gerede.records.blocks import MAX_LINES, Block
 
 # Listing this many blocks costs about as much as splitting their range once more.
 SMALL_RANGE = 32
@@ -34,7 +33,10 @@ _EMPTY = bytes(MARK_BYTES)
 
 
 class Holdings(Protocol):
-    """The blocks on a node's disk. Ranges of time include their start and not their end."""
+    """The blocks on a node's disk. Ranges of time include their start and not their end.
+
+    Any of these may raise `Damaged`. The question or the round is then dropped.
+    """
 
     def tally(self, start: int, end: int) -> tuple[int, int]:
         """How many blocks there are, and the sum of their marks."""
@@ -72,7 +74,7 @@ class Pull:
         ranges = [(skip[1], END_OF_TIME), (0, max(0, skip[0]))] if skip else [(0, END_OF_TIME)]
         self._differing = [Range(start, end, untested=True) for start, end in ranges]
 
-    def learn(self, reply: Tell) -> None:
+    def _learn(self, reply: Tell) -> None:
         found = []
         if reply.resume is not None and self._asked.start <= reply.resume < self._asked.end:
             found.append(self._asked._replace(start=reply.resume))
@@ -88,8 +90,10 @@ class Pull:
             found += [whole] if self._is_listable(whole) else run
         self._differing += reversed(found)
 
-    def next_probe(self) -> Split | Have | None:
-        """What to ask next, or None once the round is over."""
+    def next_probe(self, reply: Tell | None) -> Split | Have | None:
+        """What to ask after the reply to the last question, or None once the round is over."""
+        if reply:
+            self._learn(reply)
         if not self._differing:
             return None
         self._asked = start, end, _, untested = self._differing.pop()
@@ -115,6 +119,7 @@ def answer(held: Holdings, ask: Ask) -> Frame:
             coarse = theirs == _EMPTY or held.tally(start, end)[0] <= SMALL_RANGE
             cuts = [] if coarse else held.cuts(start, end, FANOUT)
             splits.append(_split(held, [start, *cuts, end]))
+    assert len(splits) <= FANOUT
     return Frame(Tell(ask.number, splits, None))
 
 
@@ -130,6 +135,7 @@ def _missing(held: Holdings, have: Have) -> tuple[list[Block], int | None]:
         block = held.block(time_ms, hash)
         size, lines = size + len(block.payload), lines + block.payload.count(b"\n")
         if blocks and (size > REPLY_BYTES or lines > MAX_LINES or len(blocks) == MAX_BLOCKS):
+            assert have.start <= time_ms < have.end
             return blocks, time_ms
         blocks.append(block)
     return blocks, None
@@ -141,6 +147,8 @@ def _fingerprint(held: Holdings, start: int, end: int) -> bytes:
 
 def _split(held: Holdings, bounds: list[int]) -> Split:
     ranges = list(pairwise(bounds))
+    # The parts cover their parent exactly, so no block can fall between two.
+    assert all(start <= end for start, end in ranges)
     fingerprints = b"".join([_fingerprint(held, start, end) for start, end in ranges])
     return Split(bounds[0], [end - start for start, end in ranges], fingerprints)
 

@@ -9,8 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from msgspec import Struct
-
+from gerede.errors import Damaged
 from gerede.gossip.effects import Copied, Effect, LinkId, Now, Persist, Remember, Report, Send
 from gerede.gossip.membership import Membership
 from gerede.gossip.mesh import PING_INTERVAL_S, Link, Mesh
@@ -31,6 +30,7 @@ from gerede.gossip.messages import (
 )
 from gerede.gossip.reconcile import Holdings, Pull, answer
 from gerede.records.blocks import Block
+from gerede.replies import Peer
 
 # How often the driver calls `tick`.
 TICK_S = 0.1
@@ -46,19 +46,15 @@ _NOTABLE_SKEW_MS = 60_000
 class Settings:
     cluster: str
     name: str
-    address: str
-    api: str
+    # Where peers and clients find the node. Without the first, it does not gossip.
+    address: str = ""
+    api: str = ""
     seeds: Sequence[str] = ()
     push: bool = True
 
-
-class Peer(Struct):
-    node: str
-    address: str
-    api: str
-    state: str
-    in_sync: bool
-    clock_skew_ms: int | None
+    @property
+    def gossips(self) -> bool:
+        return bool(self.address)
 
 
 @dataclass(slots=True)
@@ -67,6 +63,7 @@ class _Round:
     began_s: float
     # The open question, or None while its answer is being stored.
     ask: Ask | None = None
+    told: Tell | None = None
     asked_s: float = 0.0
     repeated_s: float = 0.0
     round_trips: int = 0
@@ -90,7 +87,7 @@ class Replica:
         self.caught_up_s: dict[str, float] = {}
         self._instance = rng.getrandbits(62)
         self.mesh = Mesh(self.membership, settings.seeds, self._instance, rng)
-        self._held = held
+        self.held = held
         self._digest = digest
         self._rng = rng
         self._rounds: dict[LinkId, _Round] = {}
@@ -130,7 +127,10 @@ class Replica:
             case Stored(hashes):
                 return [Copied(hash, link.name) for hash in hashes]
             case Ask() as ask:
-                return [Send((id,), answer(self._held, ask))]
+                try:
+                    return [Send((id,), answer(self.held, ask))]
+                except Damaged:
+                    return []
             case Tell() as tell:
                 return self._told(id, tell, frame.blocks, now)
             case Ping() as ping:
@@ -151,6 +151,7 @@ class Replica:
 
     def persisted(self, persist: Persist, fresh: Sequence[Block], now: Now) -> list[Effect]:
         """The blocks are on disk; `fresh` are those that were not there before."""
+        assert len(fresh) <= len(persist.blocks)
         if isinstance(persist.cause, Tell):
             round = self._rounds.get(persist.link)
             if round is None or round.ask is not None:
@@ -174,7 +175,7 @@ class Replica:
         effects += self._chase_rounds(now)
         if (clashes := self.mesh.clashes()) != self._clashes:
             self._clashes = clashes
-            effects += [Report("name_clash", {"name": name}, warning=True) for name in clashes]
+            effects += [Report("name_clash", {"name": name}, "warning") for name in clashes]
         if now.monotonic_s >= self._next_round_s:
             self._next_round_s = now.monotonic_s + ROUND_INTERVAL_S * self._rng.uniform(0.5, 1.3)
             if idle := [link for link in self.mesh.peers() if link.id not in self._rounds]:
@@ -246,7 +247,7 @@ class Replica:
         effects: list[Effect] = []
         skew_ms = ping.wall_ms - now.wall_ms
         if abs(skew_ms) > _NOTABLE_SKEW_MS >= abs(link.clock_skew_ms or 0):
-            effects.append(Report("clock_skew", {"peer": link.name, "ms": skew_ms}, warning=True))
+            effects.append(Report("clock_skew", {"peer": link.name, "ms": skew_ms}, "warning"))
         link.digest, link.clock_skew_ms = ping.digest, skew_ms
         if ping.digest == self._digest():
             self.caught_up_s[link.name] = now.monotonic_s
@@ -276,7 +277,7 @@ class Replica:
             # Under a stream of pushes, the newest blocks are missing only because they are on
             # their way. The skipped range moves with the clock, so nothing stays in it.
             skip = now.wall_ms - _IN_FLIGHT_MS, now.wall_ms + _IN_FLIGHT_MS
-        round = self._rounds[link] = _Round(Pull(self._held, skip), now.monotonic_s)
+        round = self._rounds[link] = _Round(Pull(self.held, skip), now.monotonic_s)
         return self._go_on(link, round, now)
 
     def _ask(self, link: LinkId, round: _Round, probe: Split | Have, now: Now) -> list[Effect]:
@@ -291,12 +292,17 @@ class Replica:
         if round is None or round.ask is None or round.ask.number != tell.number:
             # Too late for its round, but on a slow link such blocks are the only progress.
             return [Persist(blocks, -1, tell)] if blocks else []
-        round.ask = None
-        round.pull.learn(tell)
+        round.ask, round.told = None, tell
         return [Persist(blocks, link, tell)] if blocks else self._go_on(link, round, now)
 
     def _go_on(self, link: LinkId, round: _Round, now: Now) -> list[Effect]:
-        if probe := round.pull.next_probe():
+        assert round.ask is None
+        try:
+            probe = round.pull.next_probe(round.told)
+        except Damaged:
+            del self._rounds[link]
+            return []
+        if probe:
             return self._ask(link, round, probe, now)
         del self._rounds[link]
         self.rounds_finished += 1
@@ -317,7 +323,7 @@ class Replica:
             elif round.ask and now.monotonic_s - round.asked_s > ROUND_DEADLINE_S:
                 del self._rounds[link]
                 peer = self.mesh.links[link].name
-                effects.append(Report("round_timed_out", {"peer": peer}, warning=True))
+                effects.append(Report("round_timed_out", {"peer": peer}, "warning"))
             elif round.ask and now.monotonic_s - round.repeated_s > _REPEAT_S:
                 round.repeated_s = now.monotonic_s
                 effects.append(_send(link, round.ask))

@@ -2,14 +2,19 @@
 
 from bisect import insort
 from operator import attrgetter
+from typing import Self
 
 from gerede.model.fold import Fold
+from gerede.model.policy import PolicyHistory
 from gerede.model.ratings import NEWCOMER, Rating
 from gerede.records.ids import milliseconds
 from gerede.records.kinds import Entry, Mute, Profile, Record, Revocation
+from gerede.records.subjects import AGENT, JOURNAL, POLICY
 
 
 class Dossier(Fold):
+    family = AGENT
+
     directives: int = 0
     complexity: float | None = None
     start: Rating = NEWCOMER
@@ -40,12 +45,19 @@ class Dossier(Fold):
 class Journal(Fold):
     """An agent's latest entries, oldest first."""
 
+    family = JOURNAL
+
     size: int
     window: list[Entry] = []
 
     @classmethod
-    def of(cls, size: int) -> "Journal":
-        return cls(size, variant=str(size))
+    def shaped_by(cls, subject: str, /) -> str:
+        return POLICY
+
+    @classmethod
+    def blank(cls, shaper: Fold | None) -> Self:
+        assert isinstance(shaper, PolicyHistory)
+        return cls(size := shaper.in_force.window, variant=str(size))
 
     def add(self, record: Record) -> None:
         assert isinstance(record, Entry)

@@ -1,19 +1,13 @@
 """Case files: rows projected onto the slots of their type."""
 
 from collections.abc import Collection, Mapping
-from datetime import datetime
 from hashlib import blake2b
-from typing import Self
-
-from msgspec import UNSET, Raw, Struct, UnsetType
+from typing import Self, cast
 
 from gerede.exact import GRAIN
 from gerede.model.fold import Fold, on_since
 from gerede.model.slots import (
     CLEARED,
-    FusedAnswer,
-    LatestAnswer,
-    ManyAnswer,
     Stance,
     fused,
     latest,
@@ -24,48 +18,18 @@ from gerede.model.verdicts import Verdict, revised
 from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
 from gerede.records.kinds import CaseType, Closing, Record, Resolution, Row, Slot
+from gerede.records.subjects import CASE, CASE_TYPE, case_of, subject
 from gerede.records.values import spelling
+from gerede.replies import AnySlot, CaseAnswer, SlotAnswer
 
 # The evidence in a belief of one half: the least with which a row takes a side.
 _SIDE = 2 * GRAIN
 
 
-class CaseTypeAnswer(Struct):
-    name: str
-    slots: dict[str, Slot]
-    source: str
-    id: str
-
-
-class CaseAnswer(Struct):
-    type: str
-    case: str
-    closed: bool
-    rows: int
-    late: list[str]
-    slots: dict[str, LatestAnswer | ManyAnswer | FusedAnswer | None]
-    truncated: bool | UnsetType = UNSET
-
-
-class RowAnswer(Struct):
-    id: str
-    source: str
-    at: datetime | None
-    slot: str
-    value: Raw
-    belief: float | None
-    note: str | None
-    late: bool
-    retracted: bool
-
-    @classmethod
-    def of(cls, row: Row, late: bool, retracted: bool) -> "RowAnswer":
-        given = row.id, row.source, row.at, row.slot, row.value, row.belief, row.note
-        return cls(*given, late, retracted)
-
-
 class Definition(Fold):
     """The latest definition of a case type."""
+
+    family = CASE_TYPE
 
     latest: CaseType | None = None
     # A hash of its slots. A definition that only repeats the last one leaves every memo good.
@@ -79,6 +43,8 @@ class Definition(Fold):
 
 
 class CaseFile(Fold):
+    family = CASE
+
     slots: dict[str, Slot]
     rows: int = 0
     last_row_id: str = ""
@@ -92,8 +58,13 @@ class CaseFile(Fold):
     verdicts: dict[str, Verdict] = {}
 
     @classmethod
-    def of(cls, definition: Definition) -> "CaseFile":
-        return cls(definition.latest.slots if definition.latest else {}, variant=definition.shape)
+    def shaped_by(cls, case: str, /) -> str:
+        return subject(CASE_TYPE, case_of(case)[0])
+
+    @classmethod
+    def blank(cls, shaper: Fold | None) -> Self:
+        assert isinstance(shaper, Definition)
+        return cls(shaper.latest.slots if shaper.latest else {}, variant=shaper.shape)
 
     def add(self, record: Record) -> None:
         if isinstance(record, Row):
@@ -141,7 +112,7 @@ class CaseFile(Fold):
     def answer(
         self, type: str, case: str, weights: Mapping[str, float], muted: Collection[str]
     ) -> CaseAnswer:
-        slots: dict[str, LatestAnswer | ManyAnswer | FusedAnswer | None] = {}
+        slots: dict[str, SlotAnswer] = {}
         for name, slot in self.slots.items():
             stances = self.stances.get(name, {})
             if muted:
@@ -152,7 +123,8 @@ class CaseFile(Fold):
                 slots[name] = many(self.mentions.get(name, {}), muted)
             else:
                 slots[name] = fused(stances, weights, slot.sharpness, self.verdicts.get(name))
-        return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], slots)
+        sent = cast(dict[str, AnySlot | None], slots)
+        return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], sent)
 
     def scores(self, slot: str, verdict: Verdict) -> dict[str, int]:
         """What each source earns, in grains, if these stances are the sides that were taken."""

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Self
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
 
 from gerede.exact import GRAIN, QUIRE_SCALE, from_quire, grains
 from gerede.model.fold import Fold
-from gerede.model.opinions import Masses, discount, masses
+from gerede.model.opinions import discount, masses
 from gerede.model.verdicts import Verdict, revised
 from gerede.records.kinds import Opinion, Record, Resolution
+from gerede.records.subjects import CLAIM
 from gerede.records.values import TRUE, spelling
+from gerede.replies import AccountAnswer, ClaimAnswer, Masses
 
 _TRUE = spelling(TRUE)
 
@@ -86,28 +88,9 @@ class Account(Struct, array_like=True, gc=False):
         return self.stated or self.counted or Heap()
 
 
-class AccountAnswer(Struct):
-    source: str
-    opinion: Masses
-    weight: float
-    discounted: Masses
-    ids: list[str]
-    truncated: bool | UnsetType = UNSET
-
-
-class ClaimAnswer(Struct):
-    claim: str
-    opinions: int
-    sources: int
-    conflict: float
-    truth: bool | None
-    fused: Masses
-    trusted: Masses
-    accounts: list[AccountAnswer] | UnsetType = UNSET
-    truncated: bool | UnsetType = UNSET
-
-
 class Claim(Fold):
+    family = CLAIM
+
     opinions: int = 0
     accounts: dict[str, Account] = {}
     verdict: Verdict | None = None

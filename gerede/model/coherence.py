@@ -10,12 +10,11 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from msgspec import Struct
-
 from gerede.exact import exp, grains, ln, power, total
 from gerede.model.policy import Policy
 from gerede.model.repetition import find_repetition
 from gerede.records.kinds import Entry
+from gerede.replies import Coherence
 
 # How far entropy must stray from the optimum to raise an alarm. The paper's collapsed agent was
 # 0.136 below it, and its erratic one 0.235 above.
@@ -24,21 +23,6 @@ _ERRATIC_ABOVE = 0.23
 _ZLIB_LEVEL = 6
 # The most that an entry can hold.
 _MAX_RICHNESS = 100.0
-
-
-class Coherence(Struct):
-    """An agent's coherence score, with everything that went into it."""
-
-    score: float
-    prior: float
-    directives: int
-    entries: int
-    entropy: float | None
-    optimal_entropy: float
-    richness: float | None
-    temporal_factor: float
-    richness_factor: float
-    distance_factor: float
 
 
 def assess(

@@ -9,59 +9,17 @@ from collections.abc import Mapping
 from hashlib import blake2b
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from gerede.exact import GRAIN
 from gerede.model.cases import CaseFile
 from gerede.model.ratings import REFERENCE, Games, Rating, rate
 from gerede.model.slots import CLEARED, Stance, ranked
 from gerede.model.verdicts import Verdict
+from gerede.replies import BestSource, SharpnessResult, SlotEvaluation
 
 PARTS = 10
 SHARPNESSES = (1.0, 2.0, 3.0, 4.0)
 # Chance exceeds this χ², with one degree of freedom, one time in twenty.
 _SIGNIFICANT = 3.84
-
-
-class SharpnessResult(Struct):
-    sharpness: float
-    accuracy: float
-    # The cases that it gets right and a sharpness of 1 does not, and the other way round.
-    gained: int
-    lost: int
-
-    @property
-    def is_clear_gain(self) -> bool:
-        """McNemar's test, with the correction for continuity."""
-        lead = self.gained - self.lost - 1
-        return lead > 0 and lead * lead > _SIGNIFICANT * (self.gained + self.lost)
-
-
-class BestSource(Struct):
-    """The source that was right most often. A case that it did not answer counts as wrong."""
-
-    source: str
-    accuracy: float
-    answered: int
-
-
-class SlotEvaluation(Struct):
-    """`accuracy` is at the slot's present `sharpness`."""
-
-    cases: int
-    accuracy: float
-    majority_vote: float
-    best_source: BestSource
-    sharpness: float
-    recommended_sharpness: float
-    by_sharpness: list[SharpnessResult]
-
-
-class Evaluation(Struct):
-    """Each fused slot of a type. One with no resolved case that anyone answered is null."""
-
-    type: str
-    slots: dict[str, SlotEvaluation | None]
 
 
 class Trial(NamedTuple):
@@ -135,7 +93,7 @@ class Scoreboard:
             return None
         results = {k: self._result(k) for k in self._tried}
         # Sharpness hurts more often than it helps, so it has to prove itself.
-        proven = [results[1.0], *(it for it in results.values() if it.is_clear_gain)]
+        proven = [results[1.0], *(it for it in results.values() if _is_clear_gain(it))]
         best = _commonest(self._right)
         return SlotEvaluation(
             cases=self._cases,
@@ -150,6 +108,12 @@ class Scoreboard:
     def _result(self, k: float) -> SharpnessResult:
         gained, lost = self._fused[k, True, False], self._fused[k, False, True]
         return SharpnessResult(k, (self._fused[k, True, True] + gained) / self._cases, gained, lost)
+
+
+def _is_clear_gain(result: SharpnessResult) -> bool:
+    """McNemar's test, with the correction for continuity."""
+    lead = result.gained - result.lost - 1
+    return lead > 0 and lead * lead > _SIGNIFICANT * (result.gained + result.lost)
 
 
 def _commonest(counts: Counter[str]) -> str:

@@ -1,7 +1,7 @@
 """The shape of every view."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from msgspec import Struct
 
@@ -16,11 +16,23 @@ class Fold(Struct, kw_only=True):
     or `as_of`. It never raises, whatever the records are.
     """
 
+    # The letter of its subjects. Declaring it is all that it takes to have the fold run.
+    family: ClassVar[str]
+
     # Names the parameters that the state depends on. A memo of another variant is useless.
     variant: str = ""
     # Kept by whoever feeds the fold: how many records it has seen, and their greatest id.
     records: int = 0
     newest: str = ""
+
+    @classmethod
+    def shaped_by(cls, subject: str, /) -> str | None:
+        """The subject whose fold holds this one's parameters, if it has any."""
+        return None
+
+    @classmethod
+    def blank(cls, shaper: "Fold | None") -> Self:
+        return cls()
 
     def add(self, record: Record) -> None:
         raise NotImplementedError

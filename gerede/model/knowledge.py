@@ -1,16 +1,17 @@
 """Who knows what. An agent knows a fact that it announced, absorbed or was delivered."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import Raw, Struct
 
 from gerede.model.fold import Fold, on_since
 from gerede.model.limits import MAX_LISTED, shortened
 from gerede.records.kinds import Absorption, Announcement, Delivery, Listener, Record
+from gerede.records.subjects import FACT, GROUP, LINEAGE
 from gerede.records.values import NULL
+from gerede.replies import FactAnswer, KnowsAnswer, LineageItem, Reason
 
-Reason = Literal["not_announced", "not_listening", "joined_later", "withheld", "awaiting_delivery"]
 # With several announcements of a fact, the one that got furthest gives the reason.
 _PROGRESS = get_args(Reason)
 
@@ -18,33 +19,6 @@ _PROGRESS = get_args(Reason)
 Weights = Mapping[str, float | None]
 # Fetches an announcement's body by its id. A fold that kept them all would outgrow memory.
 Bodies = Callable[[str], Raw]
-
-
-class KnowsAnswer(Struct, rename={"source": "from"}):
-    agent: str
-    fact: str
-    knows: bool
-    source: str | None
-    since: str | None
-    reason: Reason | None
-
-
-class FactAnswer(Struct):
-    fact: str
-    announced: bool
-    body: Raw
-    known_by: list[str]
-    awaiting: list[str]
-    everyone_knows: bool
-    accounts: list[KnowsAnswer] | UnsetType = UNSET
-    truncated: bool | UnsetType = UNSET
-
-
-class LineageItem(Struct, rename={"source": "from"}):
-    fact: str
-    source: str
-    since: str
-    body: Raw
 
 
 class Seat(Struct):
@@ -68,6 +42,8 @@ class Seat(Struct):
 
 class Roster(Fold):
     """Who listens to a group."""
+
+    family = GROUP
 
     seats: dict[str, Seat] = {}
     # Whether any listener has ever asked for a least weight.
@@ -96,6 +72,8 @@ class Told(NamedTuple):
 
 
 class Fact(Fold):
+    family = FACT
+
     announcements: dict[str, Told] = {}
     # By group and announcer: the id of the latest announcement.
     announcers: dict[str, dict[str, str]] = {}
@@ -201,15 +179,13 @@ class Fact(Fold):
         return LineageItem(fact, first.source, first.since, body)
 
     def brought_by(
-        self,
-        record: Announcement | Absorption | Delivery,
-        rosters: Mapping[str, Roster],
-        body_of: Bodies,
+        self, record: Record, rosters: Mapping[str, Roster], body_of: Bodies
     ) -> LineageItem | None:
-        """The fact as one record brought it to an agent, unless that is a delivery in vain."""
-        if not isinstance(record, Delivery):
+        """The fact as one of its records brought it to an agent, unless that was in vain."""
+        if isinstance(record, Announcement | Absorption):
             body = record.body if isinstance(record, Announcement) else NULL
             return LineageItem(record.fact, record.source, record.id, body)
+        assert isinstance(record, Delivery)
         if self.delivered(record.source, record.announcement, rosters) != record.id:
             return None
         announcer = self.announcements[record.announcement].source
@@ -219,8 +195,10 @@ class Fact(Fold):
 class Lineage(Fold):
     """The facts that an agent may know. Whether it does is for each `Fact` to say."""
 
+    family = LINEAGE
+
     facts: set[str] = set()
 
     def add(self, record: Record) -> None:
-        if isinstance(record, Announcement | Absorption | Delivery):
-            self.facts.add(record.fact)
+        if fact := getattr(record, "fact", None):
+            self.facts.add(fact)

@@ -1,24 +1,13 @@
 """Subjective logic: an opinion is a quantity of evidence, and fusion is addition."""
 
-from msgspec import Struct
-
 from gerede.exact import grains
 from gerede.records.kinds import Opinion
+from gerede.replies import Masses
 
 # The weight of the prior, in units of evidence.
 PRIOR_WEIGHT = 2.0
 # Certainty would be infinite evidence. With a floor, two certain rivals fuse to one half.
 MIN_UNCERTAINTY = 1e-6
-
-
-class Masses(Struct, frozen=True, gc=False):
-    """An opinion: belief, disbelief and uncertainty sum to one."""
-
-    belief: float
-    disbelief: float
-    uncertainty: float
-    base_rate: float
-    probability: float
 
 
 def masses(support: float, against: float, base_rate: float) -> Masses:

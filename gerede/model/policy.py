@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from gerede.model.fold import Fold
 from gerede.records.kinds import PolicyChange, Record
+from gerede.records.subjects import POLICY
 
 
 class Policy(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Policy(Struct, frozen=True):
 
 
 class PolicyHistory(Fold):
+    family = POLICY
+
     in_force: Policy = Policy()
     # The id of the record that set each field.
     set_by: dict[str, str] = {}

@@ -17,7 +17,7 @@ from math import pi, sqrt
 from typing import NamedTuple
 
 from gerede.exact import exp, from_quire, ln, sigmoid, to_quire
-from gerede.model.opinions import Masses
+from gerede.replies import Masses
 
 SCALE = 173.7178
 MAX_DEVIATION = 350.0

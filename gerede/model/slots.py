@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import Raw
 
 from gerede.exact import GRAIN, from_quire, power, to_quire
 from gerede.model.limits import MAX_LISTED, shortened
@@ -11,6 +11,7 @@ from gerede.model.opinions import PRIOR_WEIGHT, discount
 from gerede.model.verdicts import Verdict
 from gerede.records.kinds import Slot
 from gerede.records.values import NULL, spelling
+from gerede.replies import Candidate, FusedAnswer, LatestAnswer, ManyAnswer
 
 CLEARED = spelling(NULL)
 
@@ -24,34 +25,6 @@ class Stance(NamedTuple):
     id: str
     value: str
     evidence: int
-
-
-class LatestAnswer(Struct):
-    value: Raw
-    source: str
-    id: str
-
-
-class ManyAnswer(Struct):
-    values: list[Raw]
-    truncated: bool | UnsetType = UNSET
-
-
-class Candidate(Struct):
-    value: Raw
-    belief: float
-    sources: list[str]
-    truncated: bool | UnsetType = UNSET
-
-
-class FusedAnswer(Struct):
-    value: Raw
-    belief: float
-    uncertainty: float
-    contested: bool
-    truth: Raw
-    candidates: list[Candidate]
-    truncated: bool | UnsetType = UNSET
 
 
 def misfit(slot: Slot, value: Raw) -> str | None:

@@ -2,61 +2,12 @@
 
 from typing import Literal, get_args
 
-from msgspec import Struct
-
-from gerede.model.coherence import Coherence
-from gerede.model.opinions import Masses
 from gerede.model.policy import Policy
+from gerede.replies import Coherence, Masses
 
 Alarm = Literal["collapsed", "death_spiral", "erratic", "looping", "low_richness"]
 ALARMS: tuple[str, ...] = get_args(Alarm)
 DEATH_SPIRAL = "death_spiral"
-
-
-class ShownRating(Struct):
-    rating: float
-    deviation: float
-    volatility: float
-
-
-class RatingAnswer(ShownRating):
-    outcomes: int
-
-
-class TrustAnswer(Struct):
-    agent: str
-    weight: float
-    muted: bool
-    alarms: list[str]
-    rating: RatingAnswer
-    opinion: Masses
-    coherence: Coherence
-
-
-class Derivation(Struct):
-    """One rated period: how its prior and its outcomes led to its posterior."""
-
-    period: int
-    start: str
-    prior: ShownRating
-    outcomes: int
-    score: float
-    variance: float
-    delta: float
-    posterior: ShownRating
-    opinion: Masses
-    spike: bool
-
-
-class CoherenceStep(Struct):
-    """An agent's coherence just after one entry of its journal."""
-
-    id: str
-    text: str
-    action: str | None
-    repeated: bool
-    alarms: list[str]
-    coherence: Coherence
 
 
 def weight(opinion: Masses, coherence: Coherence, muted: bool, policy: Policy) -> float:

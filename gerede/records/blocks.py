@@ -16,6 +16,8 @@ from gerede.records.kinds import AnyRecord, Record
 
 # A request is at most 16 MiB, and its records grow when they are stamped.
 MAX_BLOCK_BYTES = 24 << 20
+# A request holds 10,000 records, and a group commit stops soon after its first 4,096.
+MAX_LINES = 32_768
 HASH_BYTES = 16
 
 encode = msgspec.json.Encoder().encode

@@ -33,11 +33,15 @@ def moment(time_ms: int) -> datetime:
     return EPOCH + time_ms * _MILLISECOND
 
 
-def spell_time(time_ms: int) -> str:
-    """RFC 3339, in whole seconds. A time outside years 1 to 9999 is moved into them."""
+def nearest_second(time_ms: int) -> datetime:
+    """A time outside years 1 to 9999 is moved into them."""
     earliest, latest = (milliseconds(it.replace(tzinfo=UTC)) for it in (datetime.min, datetime.max))
-    time = moment(min(max(time_ms, earliest), latest))
-    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return moment(min(max(time_ms, earliest), latest)).replace(microsecond=0)
+
+
+def spell_time(time_ms: int) -> str:
+    """RFC 3339, in whole seconds."""
+    return nearest_second(time_ms).isoformat().replace("+00:00", "Z")
 
 
 def last_id_at(time_ms: int) -> str:

@@ -3,12 +3,19 @@
 One type serves as the request, the stored record and the published schema. Its constraints and
 `__post_init__` hold for every record, from a user or from a peer, and depend on nothing but the
 record. Fields marked `STAMPED` are filled in by the node that accepts the write.
+
+A kind declares itself: its path, who may write it, its subjects and its searchable text. Its route,
+schema and access follow from that, and nothing else lists the kinds.
 """
 
-from typing import Annotated, ClassVar, Literal, get_args
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Raw, Struct
 
+from gerede.records.roles import About, Role
 from gerede.records.subjects import (
     AGENT,
     CASE_TYPE,
@@ -35,6 +42,7 @@ from gerede.records.values import (
     Rate,
     Time,
     canonical,
+    leaves,
 )
 
 DEFAULT_GROUP = "das_man"
@@ -50,6 +58,11 @@ class Part(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True,
 class Record(Part, tag_field="kind", kw_only=True):
     # Where it is posted, below /v1. A kind without a path is written by nodes alone.
     path: ClassVar[str | None] = None
+    # Below admin, a caller writes only as itself, and retracts only what it may write and wrote.
+    role: ClassVar[Role] = Role.ADMIN
+    may_be_about: ClassVar[About] = About.ANYONE
+    # Whether it can change what its first subject adds to the ratings, after the sides are taken.
+    is_rated: ClassVar[bool] = False
 
     id: Annotated[Id, STAMPED] = ""
     source: Name = ""
@@ -63,9 +76,20 @@ class Record(Part, tag_field="kind", kw_only=True):
         """The subjects whose answers this record bears on."""
         return ()
 
+    def words(self) -> tuple[str, ...]:
+        """What a search finds its first subject by. With any, it is found by its note too."""
+        return ()
+
+
+def key_of(record: Record) -> str:
+    # The key comes first because a client numbers its keys: neighbours then share a page.
+    return f"{record.key}\x01{record.source}"
+
 
 class Personal(Record, kw_only=True):
     """A record about one agent, by default its source."""
+
+    role, may_be_about = Role.AGENT, About.ITSELF
 
     agent: Name | None = None
 
@@ -77,7 +101,7 @@ class Personal(Record, kw_only=True):
 class Opinion(Record, tag="opinion", kw_only=True):
     """What a source makes of a claim: a vote, belief masses, or counts of evidence."""
 
-    path = "opinions"
+    path, role = "opinions", Role.AGENT
 
     claim: Name
     vote: bool | None = None
@@ -108,11 +132,14 @@ class Opinion(Record, tag="opinion", kw_only=True):
     def subjects(self) -> tuple[str, ...]:
         return (subject(CLAIM, self.claim),)
 
+    def words(self) -> tuple[str, ...]:
+        return (self.claim,)
+
 
 class Outcome(Record, tag="outcome", kw_only=True):
     """How an agent did, from 0 to 1, alone or against an opponent."""
 
-    path = "outcomes"
+    path, role, may_be_about, is_rated = "outcomes", Role.JUDGE, About.OTHERS, True
 
     agent: Name
     score: Fraction
@@ -131,7 +158,7 @@ class Outcome(Record, tag="outcome", kw_only=True):
 class Resolution(Record, tag="resolution", kw_only=True):
     """The truth of a claim or of a fused slot. It scores the sources that took a side."""
 
-    path = "resolutions"
+    path, role, is_rated = "resolutions", Role.JUDGE, True
 
     claim: Name | None = None
     type: Name | None = None
@@ -159,6 +186,9 @@ class Resolution(Record, tag="resolution", kw_only=True):
             return (case_subject(self.type, self.case),)
         return (subject(CLAIM, self.claim or ""),)
 
+    def words(self) -> tuple[str, ...]:
+        return (self.claim,) if self.claim else (self.case or "", *leaves(self.truth))
+
 
 class Start(Part, kw_only=True):
     """The rating that an agent has before its first outcome."""
@@ -171,7 +201,7 @@ class Start(Part, kw_only=True):
 class Profile(Record, tag="profile", kw_only=True):
     """What is known of an agent before it acts. A prompt is counted, never stored."""
 
-    path = "profiles"
+    path, role, may_be_about, is_rated = "profiles", Role.JUDGE, About.OTHERS, True
 
     agent: Name
     prompt: Annotated[str | None, Meta(extra_json_schema={"writeOnly": True})] = None
@@ -224,7 +254,7 @@ class Slot(Part, kw_only=True, omit_defaults=False):
 class CaseType(Record, tag="case_type", kw_only=True):
     """The slots that cases of one type have. The latest definition holds."""
 
-    path = "case-types"
+    path, is_rated = "case-types", True
 
     name: Name
     slots: Annotated[dict[Name, Slot], Meta(min_length=1, max_length=MAX_SLOTS)]
@@ -240,11 +270,14 @@ class CaseRecord(Record, kw_only=True):
     def subjects(self) -> tuple[str, ...]:
         return (case_subject(self.type, self.case),)
 
+    def words(self) -> tuple[str, ...]:
+        return (self.case,)
+
 
 class Row(CaseRecord, tag="row", kw_only=True):
     """A value for one slot of a case. Null clears a latest slot or withdraws a stance."""
 
-    path = "rows"
+    path, role = "rows", Role.AGENT
 
     slot: Name
     value: Raw
@@ -254,11 +287,14 @@ class Row(CaseRecord, tag="row", kw_only=True):
     def __post_init__(self) -> None:
         self.value = canonical(self.value, "value")
 
+    def words(self) -> tuple[str, ...]:
+        return self.case, *leaves(self.value)
+
 
 class Closing(CaseRecord, tag="closing", kw_only=True):
     """Closes a case, or opens it again."""
 
-    path = "closings"
+    path, role, is_rated = "closings", Role.JUDGE, True
 
     closed: bool = True
 
@@ -281,7 +317,7 @@ class Listener(Personal, tag="listener", kw_only=True):
 class Announcement(Record, tag="announcement", kw_only=True):
     """Tells a fact to a group."""
 
-    path = "announcements"
+    path, role = "announcements", Role.AGENT
 
     fact: Name
     group: Name = DEFAULT_GROUP
@@ -293,6 +329,9 @@ class Announcement(Record, tag="announcement", kw_only=True):
     def subjects(self) -> tuple[str, ...]:
         return subject(FACT, self.fact), subject(GROUP, self.group), subject(LINEAGE, self.source)
 
+    def words(self) -> tuple[str, ...]:
+        return self.fact, *leaves(self.body)
+
 
 class Absorption(Personal, tag="absorption", kw_only=True):
     """An agent has learnt a fact by itself."""
@@ -303,6 +342,9 @@ class Absorption(Personal, tag="absorption", kw_only=True):
 
     def subjects(self) -> tuple[str, ...]:
         return subject(FACT, self.fact), subject(LINEAGE, self.about)
+
+    def words(self) -> tuple[str, ...]:
+        return (self.fact,)
 
 
 class Delivery(Record, tag="delivery", kw_only=True):
@@ -320,7 +362,7 @@ class Delivery(Record, tag="delivery", kw_only=True):
 class Retraction(Record, tag="retraction", kw_only=True):
     """Takes a record back: every answer is then as if it had not been written."""
 
-    path = "retractions"
+    path, role = "retractions", Role.AGENT
 
     target: Id
 
@@ -376,26 +418,11 @@ class PolicyChange(Record, tag="policy", kw_only=True):
         return (POLICY,)
 
 
-AnyRecord = (
-    Opinion
-    | Outcome
-    | Resolution
-    | Profile
-    | Entry
-    | CaseType
-    | Row
-    | Closing
-    | Listener
-    | Announcement
-    | Absorption
-    | Delivery
-    | Retraction
-    | Mute
-    | Revocation
-    | PolicyChange
-)
+def _kinds(base: type[Record]) -> Iterator[type[Record]]:
+    for kind in base.__subclasses__():
+        yield from _kinds(kind) if kind.__subclasses__() else (kind,)
 
-KIND_NAMES: dict[type[Record], str] = {
-    kind: kind.__struct_config__.tag for kind in get_args(AnyRecord)
-}
+
+KIND_NAMES = {kind: str(kind.__struct_config__.tag) for kind in _kinds(Record)}
+AnyRecord: Any = reduce(or_, KIND_NAMES)
 KINDS_BY_PATH: dict[str, type[Record]] = {kind.path: kind for kind in KIND_NAMES if kind.path}

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, inspect
 
-from gerede.errors import Invalid, Malformed, RequestError, TooLarge
+from gerede.errors import Conflict, Invalid, Malformed, RequestError, TooLarge
 from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Profile, Record, Slot
 from gerede.records.values import (
     ID_PATTERN,
@@ -38,6 +38,8 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
     Their names are normalised. Without `kind`, a record may also be an exported one, with the id
     and stamps that it was given when it was first written.
     """
+    if len(body) > MAX_REQUEST_BYTES:
+        raise TooLarge(f"this request holds at most {MAX_REQUEST_BYTES >> 20} MiB")
     try:
         if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
             _check_sizes(body, kind)
@@ -66,6 +68,10 @@ def refusal(
     index: int, field: str, cause: str, error: type[RequestError] = Invalid
 ) -> RequestError:
     return error(f"record {index}, field `{field}`: {cause}")
+
+
+def no_such_target(index: int) -> RequestError:
+    return refusal(index, "target", "this node holds no such record", Conflict)
 
 
 def recheck(index: int, record: Record) -> None:

@@ -13,30 +13,35 @@ FACT = "f"
 LINEAGE = "l"
 GROUP = "g"
 POLICY = "p"
-# Every record is also filed under its source and its kind, and an outcome under its players.
-# These three have no fold.
+# Every record is also filed under its source and its kind, an outcome under its players, and all
+# that the ratings follow under one more term. These have no fold.
 SOURCE = "s"
 KIND = "k"
 PLAYER = "r"
+RATED = "v"
 
 # No name holds a control character, so one can part a case from its type.
-_CASE_SEPARATOR = "\x01"
+_SEPARATOR = "\x01"
 
 
-def subject(family: str, name: str) -> str:
-    return family + name.encode().hex()
+def subject(family: str, *names: str) -> str:
+    return family + _SEPARATOR.join(names).encode().hex()
 
 
 def name_of(subject: str) -> str:
     return bytes.fromhex(subject[1:]).decode()
 
 
+def names_of(subject: str) -> list[str]:
+    return name_of(subject).split(_SEPARATOR)
+
+
 def case_subject(type: str, case: str) -> str:
-    return subject(CASE, type + _CASE_SEPARATOR + case)
+    return subject(CASE, type, case)
 
 
 def case_of(subject: str) -> tuple[str, str]:
-    type, _, case = name_of(subject).partition(_CASE_SEPARATOR)
+    type, _, case = name_of(subject).partition(_SEPARATOR)
     return type, case
 
 

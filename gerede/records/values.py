@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from math import isinf
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw
@@ -91,3 +92,16 @@ _respell_short = lru_cache(4096)(_respell)
 def spelling(value: Raw) -> str:
     """A canonical value as text, which compares and sorts as its bytes do."""
     return str(value, "utf-8")
+
+
+def leaves(value: Raw) -> Iterator[str]:
+    """The keys and scalars in a JSON value, as text."""
+    return _leaves(msgspec.json.decode(value))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield str(value)

@@ -1,39 +1,41 @@
-"""One run of a node, from its start to its crash: the daemon's shell under virtual time.
+"""One run of a node, from its start to its crash: a real `Space`, driven under virtual time."""
 
-It mirrors `gerede_node`'s writer, network and background tasks, and decides as little as they do.
-A task is a generator that yields the seconds for which it sleeps.
-"""
-
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
+from math import inf
 from pathlib import Path
 from random import Random
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
-from gerede.errors import RequestError
-from gerede.gossip.effects import Close, Copied, Dial, Effect, LinkId, Now, Persist, Remember, Send
-from gerede.gossip.messages import Frame, Member
-from gerede.gossip.replica import TICK_S, Replica, Settings
+import msgspec
+
+from gerede.errors import DiskFull, NotFound, Overloaded, RequestError
+from gerede.gossip.effects import Close, Copied, Dial, LinkId, Now, Outward, Report, Send
+from gerede.gossip.messages import Frame
+from gerede.gossip.replica import Settings
 from gerede.records.blocks import encode
-from gerede.records.kinds import Record
+from gerede.records.roles import OWNER
 from gerede.simulator.network import Network
-from gerede.simulator.questions import ask
 from gerede.simulator.scheduler import Scheduler
 from gerede.simulator.witness import Disk, Violation, Witness
-from gerede.store.draft import Draft
-from gerede.store.store import Commit, Store
-from gerede.store.work import Work, finish
+from gerede.space import ROUTES, Commit, Reply, Router, Space
+from gerede.work import Blocking, Task, Wait, sleep
 
-T = TypeVar("T")
 Phase = Literal["stage", "commit", "publish"]
 
 # What a true clock shows when a simulation begins: 2030-01-01T00:00:00Z.
 START_MS = 1_893_456_000_000
+ROUTER = Router(ROUTES)
 
 _SYNC_S = 0.004
 _PAUSE_CHANCE = 0.3
 _PAUSE_S = 0.02
+
+
+class Repairing(Exception):
+    """A node cannot answer at once, as it has met damage."""
 
 
 @dataclass
@@ -61,14 +63,10 @@ class Machine:
 class Request:
     """A write. In the end it has either `ids` or an `error`."""
 
-    records: Sequence[Record]
-    confirm: bool = False
+    records: list[dict[str, Any]]
+    copies: int = 1
     ids: list[str] | None = None
     error: str | None = None
-
-    def __post_init__(self) -> None:
-        # A draft stamps the records in place.
-        self.as_sent = encode(self.records)
 
     def is_over(self) -> bool:
         return self.ids is not None or self.error is not None
@@ -83,32 +81,36 @@ class Process:
         self.trap: tuple[Phase, Callable[[], None]] | None = None
         self._scheduler, self._network = around.scheduler, around.network
         self._witness, self._rng = around.witness, around.rng
-        self.store = store = Store(machine.directory, machine.name, settings.cluster, self._rng)
-        log = store.log
-        self.replica = Replica(settings, log, store.short_digest, log.members, self._rng)
         self._requests: list[Request] = []
-        self._in_hand: list[Request] = []
-        self._persists: list[Persist] = []
-        self._members: list[Member] | None = None
-        self._writing = self._delivering = False
+        self._tasks: dict[Task[None], None] = {}
+        self._commits = 0
+        self._was_repaired = False
+        self.space = space = Space(machine.directory, settings, self.now, self._rng, self._do)
+        self.replica = space.replica
         self._network.attach(self)
-        self._spawn(self._tick())
-        self._spawn(self._do_chores())
-        self._wake_courier()
+        with suppress(Repairing):
+            self.check_log()
+        for task in (space.writing(), *space.background()):
+            self.spawn(task)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._requests or self._in_hand or self._persists) or self._delivering
+        return self.space.is_busy or bool(self._requests)
 
     def end(self, orderly: bool) -> None:
         """Unless it is orderly, the views lose all that they had not saved."""
         self.alive = False
-        if orderly:
-            self.store.save()
-        self.store.close()
+        self.close(orderly)
         self._network.detach(self, orderly)
-        for request in (*self._in_hand, *self._requests):
-            request.error = request.error or "the node went down before it answered"
+        for request in self._requests:
+            request.error = "the node went down before it answered"
+
+    def close(self, saving: bool = False) -> None:
+        for task in self._tasks:
+            # The one that is running has sprung a trap.
+            with suppress(ValueError):
+                task.close()
+        self.space.close(saving)
 
     def now(self) -> Now:
         now_s = self._scheduler.now_s
@@ -116,170 +118,165 @@ class Process:
 
     def write(self, request: Request) -> Request:
         self._requests.append(request)
-        self._wake_writer()
+        self.spawn(self._write(request))
         return request
 
-    def read(self, path: str, as_of: str | None, max_pauses: int | None = None) -> None:
+    def read(self, target: str, max_pauses: float = inf) -> None:
         """Starts a read, which runs among commits and other reads, and may be given up."""
-        self._spawn(islice(self._read(path, as_of), max_pauses))
+        self.spawn(self._read(target, max_pauses))
 
-    def remove(self, name: str) -> None:
-        self._do(self.replica.remove(name, self.now()))
+    def ask(self, target: str) -> bytes:
+        """The reply to a GET, with nothing else happening meanwhile."""
+        return _at_once(self._get(target))
+
+    def check_log(self) -> None:
+        self._was_repaired = False
+        self._witness.check_log(self.address, self.machine.disk, self.ask, self.space.status())
 
     # What the network reports.
 
     def linked(self, link: LinkId, dialled: str | None) -> None:
-        self._do(self.replica.linked(link, dialled, self.now()))
+        self.space.act(self.replica.linked(link, dialled, self.now()))
 
     def dial_failed(self, address: str, reason: str) -> None:
-        self._do(self.replica.dial_failed(address, reason))
+        self.space.act(self.replica.dial_failed(address, reason))
 
     def received(self, link: LinkId, frame: Frame) -> None:
-        self._do(self.replica.receive(link, frame, self.now()))
+        self.space.act(self.replica.receive(link, frame, self.now()))
 
     def unlinked(self, link: LinkId, reason: str) -> None:
-        self._do(self.replica.unlinked(link, reason))
+        self.space.act(self.replica.unlinked(link, reason))
 
-    def _do(self, effects: list[Effect]) -> None:
-        for effect in effects:
-            match effect:
-                case Send(links, frame):
-                    self._network.send(links, frame)
-                case Persist():
-                    self._persists.append(effect)
-                    self._wake_writer()
-                case Remember(members):
-                    self._members = members
-                    self._wake_writer()
-                case Dial(address):
-                    self._network.dial(self, address)
-                case Close(link):
-                    self._network.close(link)
-                case Copied(hash, node):
-                    self._witness.copied(hash, node)
+    def _do(self, effect: Outward) -> None:
+        match effect:
+            case Send(links, frame):
+                self._network.send(links, frame)
+            case Dial(address):
+                self._network.dial(self, address)
+            case Close(link):
+                self._network.close(link)
+            case Copied(hash, node):
+                self._witness.copied(hash, node)
+            case Report("log_damaged"):
+                self._was_repaired = True
+            case Report("request_failed", fields):
+                raise Violation("no_exception", fields["exception"])
 
-    # Tasks.
+    # Clients.
 
-    def _spawn(self, task: Iterator[float]) -> None:
+    def _get(self, target: str) -> Task[bytes]:
+        try:
+            kept = self.space.kept(f"/v1/{target}", lambda: OWNER)
+            reply = kept[1] if kept else (yield from self._serve("GET", target))
+        except NotFound as error:
+            return encode({"error": str(error)})
+        pieces = [reply.body]
+        for step in reply.rest or ():
+            if isinstance(step, bytes):
+                pieces.append(step)
+            else:
+                yield step
+        return b"".join(pieces)
+
+    def _serve(self, method: str, target: str, body: bytes = b"") -> Task[Reply]:
+        return self.space.serve(ROUTER.call(method, f"/v1/{target}", body))
+
+    def _read(self, target: str, max_pauses: float) -> Task[None]:
+        task, commits = self._get(target), self._commits
+        try:
+            while (max_pauses := max_pauses - 1) >= 0:
+                yield next(task)
+        except StopIteration as end:
+            # Any query takes it past the cache of replies.
+            fresh = with_query(target, "timeout=300")
+            try:
+                if commits == self._commits and not self.is_busy and end.value != self.ask(fresh):
+                    raise Violation("same_answers", f"{self.address} changed its mind on {target}")
+            except Repairing:
+                pass
+        except Overloaded:
+            pass
+
+    def _write(self, request: Request) -> Task[None]:
+        try:
+            target = f"records?copies={request.copies}&timeout=0.7"
+            reply = yield from self._serve("POST", target, encode(request.records))
+            request.ids = msgspec.json.decode(reply.body)["ids"]
+            self._witness.acknowledged(
+                self.address, self.machine.disk, request.records, request.ids
+            )
+        except RequestError as error:
+            request.error = str(error)
+        self._requests = [it for it in self._requests if it is not request]
+
+    # Driving tasks.
+
+    def spawn(self, task: Task[None]) -> None:
+        self._tasks[task] = None
         self._scheduler.after(0.0, self._resume, task)
 
-    def _resume(self, task: Iterator[float]) -> None:
-        if self.alive and (sleep_s := next(task, None)) is not None:
-            self._scheduler.after(sleep_s, self._resume, task)
+    def _resume(self, task: Task[None]) -> None:
+        for step in task if self.alive else ():
+            if self._was_repaired and not self.space.status().upkeep.repairing:
+                with suppress(Repairing):
+                    self.check_log()
+            if isinstance(step, Wait):
+                return self._wait(step, task)
+            if isinstance(step, Commit):
+                return self.spawn(self._commit(step, task))
+            if isinstance(step, Blocking):
+                step.run()
+            if self._rng.random() < _PAUSE_CHANCE:
+                return self._scheduler.after(self._rng.uniform(0, _PAUSE_S), self._resume, task)
+        return self._tasks.pop(task, None)
 
-    def _sliced(self, work: Work[T]) -> Generator[float, None, T]:
-        try:
-            while True:
-                next(work)
-                if self._rng.random() < _PAUSE_CHANCE:
-                    yield self._rng.uniform(0, _PAUSE_S)
-        except StopIteration as done:
-            result: T = done.value
-            return result
+    def _wait(self, wait: Wait, task: Task[None]) -> None:
+        def wake() -> None:
+            if wake in wait.bell.listeners:
+                del wait.bell.listeners[wake]
+                self._scheduler.after(0.0, self._resume, task)
 
-    def _read(self, path: str, as_of: str | None) -> Iterator[float]:
-        views, head = self.store.as_of(as_of), self.store.index.head
-        sliced = yield from self._sliced(ask(views, path))
-        if head == self.store.index.head and sliced != finish(ask(views, path)):
-            raise Violation("same_answers", f"{self.address} changed its mind about {path}")
+        wait.bell.listeners[wake] = None
+        if wait.bell.rung or wait.timeout_s < inf:
+            self._scheduler.after(0.0 if wait.bell.rung else wait.timeout_s, wake)
 
-    def _tick(self) -> Iterator[float]:
-        while True:
-            self._do(self.replica.tick(self.now()))
-            yield TICK_S
-
-    def _do_chores(self) -> Iterator[float]:
-        while True:
-            yield self._rng.uniform(0.25, 4.0)
-            if self.store.views.has_chores:
-                yield from self._sliced(self.store.views.chores())
-            if self._rng.random() < 0.5:
-                yield from self._sliced(self.store.catch_up())
-            self.store.save()
-
-    def _wake_courier(self) -> None:
-        if self.store.courier.has_work and not self._delivering:
-            self._delivering = True
-            self._spawn(self._deliver())
-
-    def _deliver(self) -> Iterator[float]:
-        while self.store.courier.has_work:
-            if deliveries := (yield from self._sliced(self.store.courier.owed())):
-                request = self.write(Request(deliveries))
-                while not request.is_over():
-                    yield _SYNC_S
-                yield 1.0 if request.error else 0.0
-            else:
-                yield _SYNC_S
-        self._delivering = False
-
-    def _wake_writer(self) -> None:
-        if not self._writing:
-            self._writing = True
-            self._spawn(self._write())
-
-    def _write(self) -> Iterator[float]:
-        yield from self._commit()
-        while self._requests or self._persists:
-            yield from self._commit()
-        self._writing = False
-
-    def _commit(self) -> Iterator[float]:
-        store, disk = self.store, self.machine.disk
-        draft = store.draft(self.now().wall_ms) if self._requests else None
-        admitted = (yield from self._sliced(self._admit(draft))) if draft else []
-        persists, members = self._persists[:], self._members
-        commit = store.stage(draft, [it for each in persists for it in each.blocks], members)
-        yield from self._pass("stage", commit)
-        if self.machine.failing_commits and commit.staged.lines:
-            self._fail(persists)
+    def _commit(self, commit: Commit, writer: Task[None]) -> Task[None]:
+        machine, pause = self.machine, partial(self._rng.expovariate, 2 / _SYNC_S)
+        self._spring("stage", commit)
+        yield sleep(pause())
+        if machine.failing_commits and commit.blocks:
+            machine.failing_commits -= 1
+            commit.error = DiskFull("the disk is full")
         else:
-            store.log.commit()
-            asked = [(request.as_sent, ids) for request, ids in admitted]
-            self._witness.committed(self.machine.name, disk, commit, asked)
-            yield from self._pass("commit", commit)
-            if self._members is members:
-                self._members = None
-            store.publish(commit)
-            self._wake_courier()
-            self._spread(commit, persists, any(request.confirm for request, _ in admitted))
-            yield from self._pass("publish", commit)
-            for request, ids in admitted:
-                request.ids = ids
-                disk.acknowledged.update(ids)
-            if store.should_save:
-                store.save()
-        del self._persists[: len(persists)]
-        self._in_hand = []
+            commit.run()
+        if not commit.error:
+            asked = [record for request in self._requests for record in request.records]
+            self._witness.committed(machine.name, machine.disk, commit.blocks, commit.own, asked)
+            self._spring("commit", commit)
+            yield sleep(pause())
+        self._commits += 1
+        # The writers are answered by later events, so a crash here comes before that.
+        self._resume(writer)
+        if not commit.error:
+            self._spring("publish", commit)
 
-    def _admit(self, draft: Draft) -> Work[list[tuple[Request, list[str]]]]:
-        admitted = []
-        while self._requests and not draft.is_full:
-            self._in_hand.append(request := self._requests.pop(0))
-            try:
-                admitted.append((request, (yield from draft.admit(request.records)).ids))
-            except RequestError as error:
-                request.error = str(error)
-        return admitted
-
-    def _pass(self, phase: Phase, commit: Commit) -> Iterator[float]:
-        """Lets other things happen after a phase of a write, such as a crash."""
-        if self.trap and self.trap[0] == phase and commit.staged.lines:
+    def _spring(self, phase: Phase, commit: Commit) -> None:
+        if self.trap and self.trap[0] == phase and commit.blocks:
             self.trap[1]()
-        yield 0.0 if phase == "publish" else self._rng.expovariate(2 / _SYNC_S)
 
-    def _spread(self, commit: Commit, persists: list[Persist], confirm: bool) -> None:
-        if commit.own:
-            self._do(self.replica.wrote(commit.own, confirm))
-        new = set(map(id, commit.staged.blocks))
-        for persist in persists:
-            fresh = [block for block in persist.blocks if id(block) in new]
-            self._do(self.replica.persisted(persist, fresh, self.now()))
 
-    def _fail(self, persists: list[Persist]) -> None:
-        self.machine.failing_commits -= 1
-        self.store.log.abandon()
-        for request in self._in_hand:
-            request.error = request.error or "the disk is full"
-        for persist in persists:
-            self.replica.persist_failed(persist)
+def with_query(target: str, parameter: str) -> str:
+    return f"{target}{'&' if '?' in target else '?'}{parameter}"
+
+
+def _at_once(task: Task[bytes]) -> bytes:
+    try:
+        while not isinstance(step := next(task), Wait):
+            if isinstance(step, Blocking):
+                step.run()
+    except StopIteration as end:
+        body: bytes = end.value
+        return body
+    except Overloaded:
+        pass
+    raise Repairing

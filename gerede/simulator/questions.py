@@ -1,103 +1,66 @@
-"""The reads that can be made of a simulated node, by their paths in the API."""
+"""The paths of the API that bear on some records."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
-from urllib.parse import quote, unquote
+from collections.abc import Iterable
+from urllib.parse import quote
 
-from gerede.errors import NotFound, ScenarioError
-from gerede.records.blocks import encode
-from gerede.records.kinds import (
-    Absorption,
-    Announcement,
-    CaseRecord,
-    Entry,
-    Opinion,
-    Outcome,
-    Record,
-    Resolution,
-)
-from gerede.records.values import normal_name
-from gerede.store import answers, lists
-from gerede.store.views import Views
-from gerede.store.work import Work
+from gerede.errors import RequestError, ScenarioError
+from gerede.records.kinds import Record
+from gerede.records.subjects import CASE, CLAIM, FACT, JOURNAL, PLAYER, names_of
+from gerede.simulator.process import ROUTER
+from gerede.space import ROUTES
 
-_PAGE = lists.Window(1000)
-_QUESTIONS: dict[str, Callable[..., Work[Any]]] = {
-    "claims": lambda views: lists.claims(views, _PAGE, lists.ClaimFilter()),
-    "claims?order=conflict": lambda views: lists.conflicts(views, _PAGE, lists.ClaimFilter()),
-    "claims/*": partial(answers.claim, explain=True),
-    "trust": lambda views: lists.trust(views, _PAGE, None),
-    "trust/*": lambda views, agent: views.trust.answer(agent),
-    "trust/*/derivations": partial(lists.derivations, window=_PAGE),
-    "trust/*/coherence": partial(lists.coherence, window=_PAGE),
-    "case-types": partial(lists.case_types, window=_PAGE),
-    "cases/*": partial(lists.cases, window=_PAGE),
-    "cases/*/*": answers.case,
-    "cases/*/*/rows": partial(lists.rows, window=_PAGE),
-    "facts": partial(lists.facts, window=_PAGE),
-    "facts/*": answers.fact,
-    "agents/*/knows/*": answers.knows,
-    "agents/*/lineage": partial(lists.lineage, window=_PAGE),
-    "policy": lambda views: views.files.policy(),
-    "records": lambda views: lists.records(views, _PAGE, []),
+# By family: the path of a subject's answer, and what follows that in the path of its history.
+_PATHS = {
+    CLAIM: ("claims", ""),
+    CASE: ("cases", "/rows"),
+    FACT: ("facts", ""),
+    PLAYER: ("trust", "/derivations"),
+    JOURNAL: ("trust", "/coherence"),
 }
-_SHAPES = [(shape.split("/"), question) for shape, question in _QUESTIONS.items()]
+_READABLE = [
+    it for it in ROUTES if "as_of" in it.query.__struct_fields__ and not isinstance(it.reply, str)
+]
 
 
-def ask(views: Views, path: str) -> Work[bytes]:
+def target(path: str) -> str:
+    """What to ask for the fullest answer at a scenario's path."""
+    if "?" in path:
+        if path == "claims?order=conflict":
+            return f"{path}&limit=1000"
+        raise ScenarioError("a path takes no query here; write a `?` in a name as %3F")
     try:
-        return encode((yield from _question(views, path)))
-    except NotFound as error:
-        return encode({"error": str(error)})
+        route = ROUTER.call("GET", f"/v1/{path}").route
+    except RequestError as error:
+        if error.status == 422:
+            raise ScenarioError(f"{path!r}: {error}") from None
+        route = None
+    if route is None or route not in _READABLE:
+        known = (it.path.removeprefix("/v1/") for it in _READABLE)
+        raise ScenarioError(f"{path!r} is none of status, {', '.join(known)}")
+    if path.startswith("claims/"):
+        return f"{path}?explain=true"
+    return f"{path}?limit=1000" if "limit" in route.query.__struct_fields__ else path
 
 
 def topic(record: Record) -> str | None:
     """The path of the answer that a record is chiefly about."""
-    match record:
-        case Opinion(claim=claim) | Resolution(claim=str(claim)):
-            return _path("claims", claim)
-        case CaseRecord(type=type, case=case) | Resolution(type=str(type), case=str(case)):
-            return _path("cases", type, case)
-        case Announcement(fact=fact) | Absorption(fact=fact):
-            return _path("facts", fact)
-        case Outcome(agent=agent) | Entry(about=agent):
-            return _path("trust", agent)
+    for subject in record.subjects()[:1]:
+        if subject[0] in _PATHS:
+            return _path(_PATHS[subject[0]][0], *names_of(subject))
     return None
 
 
 def survey(records: Iterable[Record]) -> list[str]:
-    """Paths that between them show all that these records can have changed."""
+    """Targets that between them show all that these records can have changed."""
     paths = {"claims?order=conflict", "trust", "case-types", "policy", "records"}
     for record in records:
         paths.add(_path("agents", record.source, "lineage"))
         paths.add(_path("trust", record.source, "derivations"))
         if path := topic(record):
-            paths.add(path)
-            if isinstance(record, CaseRecord):
-                paths.add(f"{path}/rows")
-            elif isinstance(record, Entry):
-                paths.add(f"{path}/coherence")
-    return sorted(paths)
-
-
-def _question(views: Views, path: str) -> Work[Any]:
-    if "?" in path and path not in _QUESTIONS:
-        raise ScenarioError("a path takes no query here; write a `?` in a name as %3F")
-    parts = path.split("/")
-    for shape, question in _SHAPES:
-        pairs = list(zip(shape, parts, strict=False))
-        if len(shape) == len(parts) and all(word in ("*", part) for word, part in pairs):
-            return question(views, *(_name(part) for word, part in pairs if word == "*"))
-    raise ScenarioError(f"{path!r} is none of status, {', '.join(_QUESTIONS)}")
+            paths |= {path, path + _PATHS[record.subjects()[0][0]][1]}
+    # A claim is asked for twice: only its plain reply is kept.
+    return sorted({*map(target, paths), *(it for it in paths if it.startswith("claims/"))})
 
 
 def _path(*parts: str) -> str:
     return "/".join([quote(part, safe="") for part in parts])
-
-
-def _name(part: str) -> str:
-    try:
-        return normal_name(unquote(part, errors="strict"))
-    except ValueError as error:
-        raise ScenarioError(f"{part!r}: {error}") from None

@@ -1,11 +1,13 @@
 """The steps of a story. Each is a table in a scenario file, named by its first field."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from gerede.errors import RequestError, ScenarioError
+from gerede.records.blocks import encode
+from gerede.records.requests import parse
 from gerede.records.values import ID_PATTERN
 from gerede.simulator import questions
 from gerede.simulator.network import Cut, Weather
@@ -13,6 +15,7 @@ from gerede.simulator.process import Phase
 from gerede.simulator.report import brief
 from gerede.simulator.witness import Violation
 from gerede.simulator.world import DEADLINE_S, World
+from gerede.space import LOG_FILE, VIEWS_FILE
 
 Node = Annotated[str, Meta(pattern=r"^[\w.-]{1,64}$(?!\n)")]
 Nodes = Annotated[list[Node], Meta(min_length=1)]
@@ -63,7 +66,7 @@ class Write(Step):
             raise Violation("expectation", "the write should have failed, and was acknowledged")
         if self.label:
             world.labels[self.label] = request.ids[-1]
-        for path in filter(None, map(questions.topic, request.records)):
+        for path in filter(None, map(questions.topic, parse(encode(request.records)))):
             if len(world.watched) < _MAX_WATCHED:
                 world.watched.setdefault(path, [])
 
@@ -240,6 +243,15 @@ class FailCommits(Step):
     def play(self, world: World) -> None:
         world.machine(self.on).failing_commits = self.fail_commits
         world.tell(f"{self.on}'s disk is full for its next commits: {self.fail_commits}")
+
+
+class Flip(Step):
+    flip: Node
+    file: Literal["log", "views"] = "log"
+
+    def play(self, world: World) -> None:
+        world.flip(self.flip, LOG_FILE if self.file == "log" else VIEWS_FILE)
+        world.tell(f"a bit flips in {self.flip}'s {self.file}")
 
 
 STEPS = {kind.__struct_fields__[0]: kind for kind in Step.__subclasses__()}

@@ -5,13 +5,15 @@ shares no bookkeeping with the store, so a mistake that every node makes alike d
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import quote
 
 import msgspec
 
-from gerede.records.blocks import decode, spell_digest, weigh
+from gerede.records.blocks import Block, decode, spell_digest, weigh
 from gerede.records.kinds import (
     Absorption,
     Announcement,
@@ -22,9 +24,7 @@ from gerede.records.kinds import (
     Retraction,
 )
 from gerede.records.subjects import LINEAGE, PLAYER
-from gerede.store import answers
-from gerede.store.store import Commit, Store
-from gerede.store.work import finish
+from gerede.replies import Status
 
 Invariant = Literal[
     "nothing_lost",
@@ -42,6 +42,10 @@ Invariant = Literal[
 ]
 
 
+# Gives the reply to a GET, by its target below /v1.
+Ask = Callable[[str], bytes]
+
+
 class Violation(AssertionError):
     def __init__(self, invariant: Invariant, detail: str) -> None:
         super().__init__(detail)
@@ -57,9 +61,14 @@ class Disk:
     acknowledged: set[str] = field(default_factory=set)
     # By subject: the greatest id.
     newest: dict[str, str] = field(default_factory=dict)
+    # By line: the hash of a block that holds it.
+    blocks: dict[bytes, bytes] = field(default_factory=dict)
+    # How many bits of its log have flipped. Each may cost a block, and one beside it.
+    flips: int = 0
+    spoilt: set[str] = field(default_factory=set)
 
     def copy(self) -> "Disk":
-        return Disk(dict(self.records), set(self.acknowledged), dict(self.newest))
+        return Disk(*map(copy, vars(self).values()))
 
     def live(self) -> list[Record]:
         """By id: the lowest body of each id, the lowest id of each key, and nothing retracted."""
@@ -86,69 +95,82 @@ class Witness:
         self._arrived: dict[str, dict[str, set[tuple[str, str]]]] = {}
 
     def committed(
-        self, node: str, disk: Disk, commit: Commit, asked: Sequence[tuple[bytes, list[str]]]
+        self,
+        node: str,
+        disk: Disk,
+        blocks: Sequence[Block],
+        own: Block | None,
+        asked: Sequence[dict[str, Any]],
     ) -> None:
-        """`asked` has each request in the commit, as it was sent, with the ids that it is given."""
-        sent = [
-            pair for body, ids in asked for pair in zip(ids, msgspec.json.decode(body), strict=True)
-        ]
-        self._take_own(commit.own.lines() if commit.own else [], sent, disk)
-        for id, fields in sent:
-            fields.pop("prompt", None)
-            stored = map(msgspec.json.decode, self._bodies.get(id, ()))
-            if not any(fields.items() <= body.items() for body in stored):
+        """`asked` has the records of all the requests that the node has open, as they were sent."""
+        if own:
+            self._take_own(own, asked, disk)
+        for block in blocks:
+            self._copies.add((block.hash, node))
+            for line in block.lines():
+                if (record := self._written.get(line)) is None:
+                    raise Violation("nothing_invented", f"{node} stored {line[:200]!r}")
+                disk.records[line], disk.blocks[line] = record, block.hash
+                self._arrive(node, disk, record)
+
+    def acknowledged(
+        self, node: str, disk: Disk, sent: Sequence[dict[str, Any]], ids: Sequence[str]
+    ) -> None:
+        for fields, id in zip(sent, ids, strict=True):
+            if not any(_is_stored_as(fields, line) for line in self._bodies.get(id, ())):
                 raise Violation("nothing_lost", f"{node} did not store {id} as it was sent")
-        self._copies.update((block.hash, node) for block in commit.staged.blocks)
-        for line in commit.staged.lines:
-            if (record := self._written.get(line)) is None:
-                raise Violation("nothing_invented", f"{node} stored {line[:200]!r}")
-            disk.records[line] = record
-            self._arrive(node, disk, record)
+        # Damage may have taken one since its commit, while the write waited for copies.
+        disk.acknowledged.update(set(ids) - disk.spoilt)
 
     def copied(self, hash: bytes, node: str) -> None:
         if (hash, node) not in self._copies:
             raise Violation("nothing_lost", f"{node} confirmed a block that it had not stored")
 
-    def check_log(self, node: str, disk: Disk, store: Store) -> None:
-        """The node holds what was committed to its disk, no more and no less."""
-        head, totals = store.log.head, store.index.totals
-        held = set(store.log.lines(0, head, 1 << 62))
+    def check_log(self, node: str, disk: Disk, ask: Ask, status: Status) -> None:
+        """The node holds what was committed to its disk: no more, and no less but for damage."""
+        held = set(ask("export").splitlines())
         if invented := held - disk.records.keys():
             raise Violation("nothing_invented", f"{node} holds {min(invented)[:200]!r}")
+        if missing := disk.records.keys() - held:
+            if len({disk.blocks[line] for line in missing}) > 2 * disk.flips:
+                raise Violation("nothing_lost", f"{node} has lost {min(missing)[:200]!r}")
+            if not status.damaged:
+                raise Violation("nothing_lost", f"{node} does not say that it has lost records")
+            disk.spoilt |= {disk.records.pop(line).id for line in missing}
+            disk.acknowledged -= disk.spoilt
         if lost := disk.acknowledged - {disk.records[line].id for line in held}:
             raise Violation("nothing_lost", f"{node} acknowledged {min(lost)}, and has lost it")
-        if missing := disk.records.keys() - held:
-            raise Violation("nothing_lost", f"{node} has lost {min(missing)[:200]!r}")
-        if (totals.records, store.index.digest) != (len(held), spell_digest(weigh(held))):
-            detail = f"the count ({totals.records}) or digest of {node} is not that of its records"
+        if (status.records, status.digest) != (len(held), spell_digest(weigh(held))):
+            detail = f"the count ({status.records}) or digest of {node} is not that of its records"
             raise Violation("counted_once", f"{detail} ({len(held)})")
 
-    def check_answers(self, node: str, disk: Disk, store: Store) -> None:
+    def check_answers(self, node: str, disk: Disk, ask: Ask) -> None:
         live = disk.live()
         opinions = Counter(it.claim for it in live if isinstance(it, Opinion))
         for claim in sorted({it.claim for it in disk.records.values() if isinstance(it, Opinion)}):
-            if (counted := finish(answers.claim(store.views, claim)).opinions) != opinions[claim]:
+            if (counted := _get(ask, "claims", claim)["opinions"]) != opinions[claim]:
                 detail = f"{node} counts {counted} opinions on {claim}, not {opinions[claim]}"
                 raise Violation("counted_once", detail)
         for fact in _facts(disk.records.values()):
-            for agent in finish(answers.fact(store.views, fact)).known_by:
+            for agent in _get(ask, "facts", fact)["known_by"]:
                 if (agent, fact) not in self._first_hand:
                     self._check_told(agent, fact)
 
-    def check_delivered(self, disk: Disk, store: Store, running: Collection[str]) -> None:
+    def check_delivered(self, disk: Disk, ask: Ask, running: Collection[str]) -> None:
         """Once all is quiet, a fact is awaited only at nodes that are gone."""
         live = disk.live()
         seats = {(it.about, it.group): it for it in live if isinstance(it, Listener)}
         stranded = {it.about for it in seats.values() if it.listening and it.node not in running}
         for fact in _facts(live):
-            if waiting := set(finish(answers.fact(store.views, fact)).awaiting) - stranded:
+            if waiting := set(_get(ask, "facts", fact)["awaiting"]) - stranded:
                 raise Violation("all_delivered", f"{min(waiting)} still awaits {fact}")
 
-    def _take_own(self, lines: list[bytes], sent: list[tuple[str, Any]], disk: Disk) -> None:
-        asked, imported = {id for id, _ in sent}, {fields.get("id") for _, fields in sent}
-        for line in lines:
+    def _take_own(self, block: Block, asked: Sequence[dict[str, Any]], disk: Disk) -> None:
+        imported = {fields.get("id") for fields in asked}
+        for line in block.lines():
             record = decode(line)
-            if record is None or record.id not in asked:
+            is_asked = isinstance(record, Delivery) or any(_is_stored_as(it, line) for it in asked)
+            if record is None or not is_asked:
                 raise Violation("nothing_invented", f"nobody asked for {line[:200]!r}")
             self._written[line] = record
             self._bodies.setdefault(record.id, []).append(line)
@@ -176,6 +198,15 @@ class Witness:
         if not any(listened & reached[id] for id in reached if announcement in (None, id)):
             detail = f"{agent} knows {fact}, which has reached no node where it listens"
             raise Violation("no_early_knowledge", detail)
+
+
+def _is_stored_as(fields: dict[str, Any], line: bytes) -> bool:
+    stored = msgspec.json.decode(line)
+    return all(stored.get(name) == value for name, value in fields.items() if name != "prompt")
+
+
+def _get(ask: Ask, family: str, name: str) -> Any:
+    return msgspec.json.decode(ask(f"{family}/{quote(name, safe='')}"))
 
 
 def _check_wins(record: Record, disk: Disk) -> None:

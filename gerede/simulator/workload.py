@@ -5,16 +5,18 @@ which reaches states that an even mix would keep undoing.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from math import inf
 from random import Random
 from typing import Any, get_args
 
 import msgspec
 
 from gerede.gossip.mesh import SILENCE_S
-from gerede.records.ids import last_id_at, spell_time
+from gerede.records.ids import spell_time
 from gerede.simulator import steps
 from gerede.simulator.network import Weather
-from gerede.simulator.process import START_MS, Phase
+from gerede.simulator.process import START_MS, Phase, Repairing, with_query
 from gerede.simulator.world import World
 
 Fields = dict[str, Any]
@@ -28,10 +30,11 @@ _VALUES = ("disk", "dns", 7)
 _SLOTS = {"status": {"mode": "latest"}, "cause": {"mode": "fused"}, "tags": {"mode": "many"}}
 _INCIDENT = {"kind": "case_type", "source": "admin", "name": "incident", "slots": _SLOTS}
 _SKEWS = ("0s", "-300ms", "2s", "-1h", "23h", "25h", "-3y", "1y", "10y")
-_AS_OF = (last_id_at(START_MS + 2000), last_id_at(START_MS + 5000))
+_AS_OF = (spell_time(START_MS + 2000), spell_time(START_MS + 5000))
 _PATHS = (
     *("claims", "claims?order=conflict", "trust", "facts", "records", "cases/incident"),
     *(f"claims/{claim}" for claim in _CLAIMS),
+    *(f"facts/{fact}" for fact in _FACTS),
     *(f"cases/incident/{case}" for case in _CASES),
     *(f"trust/{agent}{part}" for agent in _AGENTS for part in ("", "/derivations")),
     *(f"agents/{agent}/knows/{fact}" for agent in _AGENTS for fact in _FACTS),
@@ -69,7 +72,8 @@ def _pause(world: World) -> None:
     steps.Wait(SILENCE_S + 1 if rng.random() < 0.1 else 0.0).play(world)
     calm = [node for node, process in world.running.items() if not process.is_busy]
     if calm and rng.random() < 0.2:
-        world.audit(rng.choice(calm), rng.choice((None, *_AS_OF)))
+        with suppress(Repairing):
+            world.audit(rng.choice(calm), rng.choice((None, *_AS_OF)))
     for node in world.machines:
         if node not in world.running and rng.random() < 0.6:
             steps.Start(node).play(world)
@@ -80,7 +84,8 @@ def _read(world: World) -> None:
     process = rng.choice(list(world.running.values()))
     as_of = rng.choice(_AS_OF) if rng.random() < 0.15 else None
     for path in rng.sample(_PATHS, rng.choice((0, 1, 2))):
-        process.read(path, as_of, rng.choice((1, None, None)))
+        target = with_query(path, f"as_of={as_of}") if as_of else path
+        process.read(target, rng.choice((1, inf, inf)))
 
 
 def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
@@ -97,7 +102,7 @@ class _Writer:
     def write(self, node: str) -> None:
         rng = self._rng
         records = [self._record(node) for _ in range(rng.choice((1, 1, 2, 4)))]
-        self._world.write(node, records, confirm=rng.random() < 0.1)
+        self._world.write(node, records, copies=1 + (rng.random() < 0.1))
 
     def _record(self, node: str) -> Fields:
         rng, kind = self._rng, self._rng.choice(self._kinds)
@@ -265,6 +270,8 @@ _FAULTS: tuple[Callable[[World, str], steps.Step | None], ...] = (
     _grow,
     _leave,
     lambda world, node: steps.Wipe(node),
+    lambda world, node: steps.Flip(node, "log"),
+    lambda world, node: steps.Flip(node, world.rng.choice(("log", "views"))),
     lambda world, node: steps.Clock(world.rng.choice(_SKEWS), node),
     lambda world, node: steps.FailCommits(world.rng.randint(1, 4), node),
 )

@@ -5,6 +5,7 @@ import gc
 import os
 import resource
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
 import structlog
@@ -14,6 +15,7 @@ from gerede.errors import SetupError
 from gerede_node.api.server import Server
 from gerede_node.config import Config
 from gerede_node.node import Node
+from gerede_node.slices import Slicer
 
 log = structlog.get_logger()
 
@@ -39,15 +41,16 @@ async def _serve(config: Config) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    # What is entered last ends first: requests, then peers, then the writer, then the store.
+    # What is entered last ends first: requests, then peers, then the writer, then the files.
     async with AsyncExitStack() as stack:
         node = Node(config)
-        stack.callback(node.close)
+        space = node.space
+        stack.callback(space.close)
+        disk = stack.enter_context(ThreadPoolExecutor(1, "disk"))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
-        tasks.create_task(node.writer.run())
-        stack.callback(node.writer.stop)
-        for loop in (node.deliver, node.do_chores, node.keep_views_saved):
-            stack.callback(tasks.create_task(loop()).cancel)
+        # A slicer of its own, so that a write never queues behind long reads.
+        tasks.create_task(Slicer(disk).run(space.writing(node.metrics.commit_seconds.observe)))
+        stack.callback(space.stop)
         server = Server(node)
         try:
             if config.secrets:
@@ -56,8 +59,10 @@ async def _serve(config: Config) -> None:
             server.listen()
         except OSError as error:
             raise SetupError(f"cannot listen: {error.strerror or error}") from None
+        for task in space.background():
+            stack.callback(tasks.create_task(node.slicer.run(task)).cancel)
         stack.push_async_callback(server.close)
-        records = node.store.index.totals.records
+        records = space.status().records
         log.info("node_started", api=config.api_url, tokens=config.needs_token, records=records)
         await stop.wait()
     log.info("node_stopped")

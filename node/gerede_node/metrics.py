@@ -9,6 +9,8 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from gerede.replies import Upkeep
+
 _SECONDS = (0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
 
 
@@ -34,6 +36,13 @@ class Metrics:
         self.commit_seconds = histogram("commit_seconds", "Group commits, and the time they took")
         self.records = gauge("records", "Distinct records held")
         self.unread_records = gauge("unread_records", "Records that this version cannot read")
+        self.damaged_records = gauge(
+            "damaged_records", "Records lost to the disk, and not yet back"
+        )
+        repairs = counter("repairs", "Files that were found damaged and made again", "file")
+        scrubs = counter("scrubs", "Checks of the whole log that found it sound")
+        self._upkeep = scrubs, repairs.labels("log"), repairs.labels("views")
+        self._counted = 0, 0, 0
         self.open_waits = gauge("open_waits", "Long polls and streams that are open")
         self.alarms = gauge("alarms", "Agents for which an alarm stands", "alarm")
         self.name_clashes = gauge("name_clashes", "Names under which two nodes are running")
@@ -48,6 +57,12 @@ class Metrics:
         self.peer_clock_skew_seconds = gauge(
             "peer_clock_skew_seconds", "How far a peer's clock is ahead of ours", "peer"
         )
+
+    def count_upkeep(self, upkeep: Upkeep) -> None:
+        counts = upkeep.scrubs, upkeep.log_repairs, upkeep.views_repairs
+        for counter, now, before in zip(self._upkeep, counts, self._counted, strict=True):
+            counter.inc(now - before)
+        self._counted = counts
 
     def request(self, method: str, route: str, status: int, seconds: float) -> None:
         labels = method, route, status

@@ -1,14 +1,13 @@
-"""Runs the store's work on the event loop without holding the loop for long."""
+"""Drives a space's tasks on the event loop, without holding the loop for long."""
 
 import asyncio
+from concurrent.futures import Executor
 from math import inf
 from time import perf_counter
-from typing import TypeVar
-
-import apsw
+from typing import TypeVar, cast
 
 from gerede.errors import Overloaded
-from gerede.store.work import Work
+from gerede.work import Blocking, Step, Task, Wait
 
 T = TypeVar("T")
 
@@ -25,7 +24,9 @@ class Slicer:
     So a small request waits for one slice, however many long ones are under way.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, executor: Executor | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._executor = executor
         self._turn = asyncio.Lock()
         self._queued = 0
 
@@ -33,32 +34,53 @@ class Slicer:
         if self._queued >= most:
             raise Overloaded("too many long reads are under way; try again shortly")
 
-    async def run(self, work: Work[T], timeout_s: float = inf) -> T:
-        """Raises `Overloaded` if work with a timeout cannot be done within it."""
-        start = perf_counter()
+    async def run(self, task: Task[T]) -> T:
         try:
-            # Checked first: a refusal that had a slice would cost as much as an answer.
-            if timeout_s < inf:
-                self.check_room(MAX_QUEUED)
-            _advance(work, start)
-            self._queued += 1
-            try:
-                while perf_counter() - start < timeout_s:
-                    async with self._turn:
-                        await give_way()
-                        _advance(work, perf_counter())
-            finally:
-                self._queued -= 1
-        except StopIteration as done:
-            result: T = done.value
+            while True:
+                if (step := _advance(task)) is None:
+                    await self._await_turn()
+                elif isinstance(step, Wait):
+                    await self._wait(step)
+                elif isinstance(step, Blocking):
+                    await self._loop.run_in_executor(self._executor, step.run)
+                else:
+                    return cast(T, step)
+        except StopIteration as end:
+            result: T = end.value
             return result
-        except apsw.ConnectionClosedError:
-            raise Overloaded("the views were reloaded after a disk failure; try again") from None
+        except BaseException:
+            task.close()
+            raise
+
+    async def piece(self, stream: Task[None]) -> bytes | None:
+        """The next one, or None at the end."""
+        return await self.run(cast(Task[bytes | None], stream))
+
+    async def _await_turn(self) -> None:
+        self._queued += 1
+        try:
+            async with self._turn:
+                await give_way()
         finally:
-            work.close()
-        raise Overloaded(
-            f"the answer was not ready within {timeout_s:g} s; try again, or raise `timeout`"
-        )
+            self._queued -= 1
+
+    async def _wait(self, wait: Wait) -> None:
+        if wait.bell.rung:
+            return
+        woken = self._loop.create_future()
+
+        def wake() -> None:
+            if not woken.done():
+                woken.set_result(None)
+
+        wait.bell.listeners[wake] = None
+        timer = self._loop.call_later(wait.timeout_s, wake) if wait.timeout_s < inf else None
+        try:
+            await woken
+        finally:
+            del wait.bell.listeners[wake]
+            if timer:
+                timer.cancel()
 
 
 async def give_way() -> None:
@@ -67,7 +89,8 @@ async def give_way() -> None:
         await asyncio.sleep(0)
 
 
-def _advance(work: Work[T], start: float) -> None:
-    next(work)
-    while perf_counter() - start < SLICE_S:
-        next(work)
+def _advance(task: Task[T]) -> Step:
+    start = perf_counter()
+    while (step := next(task)) is None and perf_counter() - start < SLICE_S:
+        pass
+    return step

@@ -1,33 +1,15 @@
 """Tokens: a name and a role, signed with the cluster secret so that any node can check them."""
 
 from collections.abc import Sequence
-from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import jwt
 import msgspec
 
 from gerede.errors import Unauthenticated
+from gerede.records.roles import Caller, Role
 from gerede.records.values import Name
 from gerede_node.keys import derive
-
-
-class Role(IntEnum):
-    """Each may do all that the one before it may."""
-
-    ANYONE = 0
-    READER = 1
-    AGENT = 2
-    JUDGE = 3
-    ADMIN = 4
-
-
-class Caller(NamedTuple):
-    # None where no token is needed and none was given.
-    name: str | None
-    role: Role
-    issued_ms: int = 0
-    expires_ms: float = float("inf")
 
 
 class _Claims(msgspec.Struct):

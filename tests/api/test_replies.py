@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from tests.store.histories import AGENTS, history
+from tests.space.histories import AGENTS, history
 from tests.support.nodes import path
 
 QUESTIONS = [("claims", "p"), ("claims", "q"), ("cases", "t", "x"), ("facts", "f")]

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import gerede
 from gerede import AsyncClient, Client
 
 
@@ -19,6 +20,9 @@ class Awaited:
         found = getattr(self._client, name)
         return (lambda *a, **k: self._adapt(found(*a, **k))) if callable(found) else found
 
+    def __setattr__(self, name, value):
+        (vars(self) if name.startswith("_") else vars(self._client))[name] = value
+
     def _adapt(self, result):
         return self._iterate(result) if inspect.isasyncgen(result) else self._run(result)
 
@@ -31,6 +35,12 @@ class Awaited:
             return await awaitable
 
         return asyncio.run_coroutine_threadsafe(run(), self._loop).result()
+
+
+def make_client(kind, loop, *arguments, **settings):
+    if kind == "blocking":
+        return Client(*arguments, **settings)
+    return Awaited(loop, *arguments, **settings)
 
 
 @pytest.fixture(scope="session")
@@ -47,10 +57,7 @@ def connect(request, loop):
     with ExitStack() as stack:
 
         def connect(*arguments, **settings):
-            if request.param == "blocking":
-                client = Client(*arguments, **settings)
-            else:
-                client = Awaited(loop, *arguments, **settings)
+            client = make_client(request.param, loop, *arguments, **settings)
             stack.callback(client.close)
             return client
 
@@ -71,6 +78,24 @@ def name(request):
     return request.node.name
 
 
+@pytest.fixture(params=["blocking", "async", "embedded"])
+def open_client(request, loop, tmp_path):
+    """Makes a client of a node, or else of a directory; a test that uses it runs with each kind."""
+    with ExitStack() as stack:
+
+        def open_client(node, source=None):
+            """`node` is the name of a fixture, which an embedded client does without."""
+            if request.param == "embedded":
+                client = gerede.open(tmp_path / "space", source=source)
+            else:
+                url = request.getfixturevalue(node).node.url
+                client = make_client(request.param, loop, url, source=source)
+            stack.callback(client.close)
+            return client
+
+        yield open_client
+
+
 @pytest.fixture
-def client(connect, shared_api, name):
-    return connect(shared_api.node.url, source=name)
+def client(open_client, name):
+    return open_client("shared_api", name)

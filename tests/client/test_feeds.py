@@ -13,25 +13,40 @@ def announce(api, fact, **more):
     api.write("announcements", {"source": "builder", "fact": fact, **more})
 
 
-def test_waiting_finds_a_fact_that_was_announced_before_the_agent_listened(
-    client, shared_api, name
-):
-    announce(shared_api, name)
+def test_waiting_finds_a_fact_that_was_announced_before_the_agent_listened(client, name):
+    client.announce(name, source="builder")
     client.listen()
     assert client.knows(name, name).reason == "joined_later"
     assert client.wait_for(name, timeout=60).source == "builder"
 
 
-def test_waiting_keeps_the_least_weight_that_the_agent_has_set(client, shared_api, name):
-    shared_api.write("listeners", {"source": name, "min_weight": 0.9})
-    announce(shared_api, name)
+def test_waiting_keeps_the_least_weight_that_the_agent_has_set(client, name):
+    client.write("listeners", {"min_weight": 0.9})
+    client.announce(name, source="builder")
     with pytest.raises(TimeoutError, match="withheld"):
         client.wait_for(name, timeout=0.1)
 
 
-def test_waiting_takes_an_agent(connect, shared_api):
+def test_waiting_takes_an_agent(open_client):
     with pytest.raises(Invalid, match="`source` or a token"):
-        connect(shared_api.node.url).wait_for("anything")
+        open_client("shared_api").wait_for("anything")
+
+
+def test_a_wait_an_inbox_and_a_stream_hear_of_another_threads_write(client, name):
+    client.listen(name)
+    inbox, events = client.inbox(timeout=60), client.events(cursor=client.cursor(), fact=name)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(client.knows, name, name, wait=60)
+        heard, streamed = pool.submit(next, inbox), pool.submit(next, events)
+        id = client.announce(name, [1], group=name, source="builder")
+        assert waiting.result().source == "builder"
+        assert (heard.result().body, streamed.result().data["id"]) == ([1], id)
+
+
+def test_a_stream_tells_of_an_alarm(client, name):
+    events = client.events(kinds=["alarm"], agent=name)
+    client.write("entries", [{"text": "Ran the tests again and they failed again."}] * 4)
+    assert "looping" in next(events).data["alarms"]
 
 
 def test_a_wait_and_an_inbox_move_to_another_node_with_their_agent(connect, pair):

@@ -18,12 +18,16 @@ def assert_holds_all_of(typed, sent):
     """Nothing that the node sends is dropped or changed on its way into the client's types."""
     if isinstance(sent, dict):
         for field, value in sent.items():
+            if not isinstance(typed, dict):
+                typed = {
+                    it.encode_name: getattr(typed, it.name) for it in msgspec.structs.fields(typed)
+                }
             assert_holds_all_of(typed[field], value)
     elif isinstance(sent, list):
         for pair in zip(typed, sent, strict=True):
             assert_holds_all_of(*pair)
     else:
-        assert typed == sent
+        assert msgspec.to_builtins(typed) == sent
 
 
 def test_both_clients_have_the_same_methods():
@@ -32,8 +36,8 @@ def test_both_clients_have_the_same_methods():
     assert inspect.signature(Client.say) == inspect.signature(AsyncClient.say)
 
 
-def test_every_kind_of_record_is_written_and_every_answer_is_typed(connect, api):
-    client = connect(api.node.url, source="scout")
+def test_every_kind_of_record_is_written_and_every_answer_is_typed(open_client):
+    client = open_client("api", "scout")
     client.listen(agent="deployer", min_weight=0.1)
     client.set_policy({"max_weight": 0.9})
     client.say("up", True, note="pinged")
@@ -56,31 +60,31 @@ def test_every_kind_of_record_is_written_and_every_answer_is_typed(connect, api)
     assert len({record["kind"] for record in client.records()}) == 16
 
     pairs = [
-        (client.claim("up", explain=True), api.get("claims", "up", explain="true")),
-        (client.trust("scout"), api.get("trust", "scout")),
-        (client.case("incident", "1"), api.get("cases", "incident", "1")),
-        (client.case_type("incident"), api.get("case-types", "incident")),
-        (client.fact("built", explain=True), api.get("facts", "built", explain="true")),
-        (client.knows("x", "built"), api.get("agents", "x", "knows", "built")),
-        (client.evaluate("incident"), api.get("case-types", "incident", "evaluation")),
-        (client.policy(), api.get("policy")),
-        (client.status(), api.get("status")),
-        (client.whoami(), api.get("whoami")),
-        (client.digest(rebuild=True), api.get("answers", "digest")["digest"]),
-        (list(client.claims()), api.items("claims")),
-        (list(client.ranking()), api.items("trust")),
-        (list(client.derivations("probe")), api.items("trust", "probe", "derivations")),
-        (list(client.coherence("scout")), api.items("trust", "scout", "coherence")),
-        (list(client.case_types()), api.items("case-types")),
-        (list(client.cases("incident", closed=True)), api.items("cases", "incident")),
-        (list(client.rows("incident", "1")), api.items("cases", "incident", "1", "rows")),
-        (list(client.facts()), api.items("facts")),
-        (list(client.lineage("deployer")), api.items("agents", "deployer", "lineage")),
-        (list(client.search("disk")), api.items("search", q="disk")),
+        (client.claim("up", explain=True), client.get("claims", "up", explain=True)),
+        (client.trust("scout"), client.get("trust", "scout")),
+        (client.case("incident", "1"), client.get("cases", "incident", "1")),
+        (client.case_type("incident"), client.get("case-types", "incident")),
+        (client.fact("built", explain=True), client.get("facts", "built", explain="true")),
+        (client.knows("x", "built"), client.get("agents", "x", "knows", "built")),
+        (client.evaluate("incident"), client.get("case-types", "incident", "evaluation")),
+        (client.policy(), client.get("policy")),
+        (client.status(), client.get("status")),
+        (client.whoami(), client.get("whoami")),
+        (client.digest(rebuild=True), client.get("answers", "digest")["digest"]),
+        (list(client.claims()), list(client.items("claims"))),
+        (list(client.ranking()), list(client.items("trust"))),
+        (list(client.derivations("probe")), list(client.items("trust", "probe", "derivations"))),
+        (list(client.coherence("scout")), list(client.items("trust", "scout", "coherence"))),
+        (list(client.case_types()), list(client.items("case-types"))),
+        (list(client.cases("incident", closed=True)), list(client.items("cases", "incident"))),
+        (list(client.rows("incident", "1")), list(client.items("cases", "incident", "1", "rows"))),
+        (list(client.facts()), list(client.items("facts"))),
+        (list(client.lineage("deployer")), list(client.items("agents", "deployer", "lineage"))),
+        (list(client.search("disk")), list(client.items("search", q="disk"))),
     ]
     for typed, sent in pairs:
         assert sent
-        assert_holds_all_of(msgspec.to_builtins(typed), sent)
+        assert_holds_all_of(typed, sent)
     assert client.claim("up").sources == 2
     assert client.claim("up", as_of=datetime(2020, 1, 1, tzinfo=UTC)).sources == 0
 
@@ -137,8 +141,8 @@ def test_a_write_is_whole_and_a_refused_batch_says_how_far_it_got(client, name):
     assert client.claim(name).opinions == 2000
 
 
-def test_too_few_copies_is_an_error_that_names_the_write(connect, shared_api, name):
-    client = connect(shared_api.node.url, source=name, copies=2)
+def test_too_few_copies_is_an_error_that_names_the_write(client, name):
+    client.copies = 2
     with pytest.raises(TooFewCopies, match="1 of 2") as raised:
         client.say(name, True)
     assert client.record(raised.value.ids[0])["claim"] == name
@@ -150,8 +154,8 @@ def test_a_bad_url_is_named_at_once(url):
         Client(url)
 
 
-def test_threads_share_a_client(shared_api, name):
-    with Client(shared_api.node.url, source=name) as client, ThreadPoolExecutor(8) as pool:
+def test_threads_share_a_client(client, name):
+    with ThreadPoolExecutor(8) as pool:
         ids = set(pool.map(lambda _: client.say(name, evidence_for=1), range(80)))
         assert len(ids) == client.claim(name).opinions == 80
 
@@ -197,7 +201,7 @@ def test_a_type_checker_sees_the_blocking_clients_signatures(tmp_path):
     assert 'program.py:3: error: Argument "belief"' in error
 
 
-@pytest.mark.parametrize("name", [4711, None, b"db"])
-def test_a_name_that_is_no_string_is_refused(shared_api, name):
-    with Client(shared_api.node.url) as client, pytest.raises(Invalid, match="a name is a string"):
-        client.claim(name)
+@pytest.mark.parametrize("claim", [4711, None, b"db"])
+def test_a_name_that_is_no_string_is_refused(client, claim):
+    with pytest.raises(Invalid, match="a name is a string"):
+        client.claim(claim)

@@ -5,7 +5,8 @@ import time
 
 from playwright.sync_api import expect
 
-from gerede_node.tokens import Caller, Role, issue
+from gerede.records.roles import Caller, Role
+from gerede_node.tokens import issue
 
 
 def test_a_claim_is_stated_resolved_and_retracted(shared_api, open_tab):

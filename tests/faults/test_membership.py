@@ -112,7 +112,7 @@ def test_a_node_exits_if_a_background_loop_dies(start_cluster, step):
     program = f"""if True:
         import signal
         from gerede.gossip.replica import Replica
-        from gerede.store.store import Store
+        from gerede.space.store import Store
         from gerede_node.cli import main
 
         def fail(*_):

@@ -9,7 +9,6 @@ import pytest
 from gerede.gossip.messages import (
     LENGTHS,
     MAX_HEADER_BYTES,
-    MAX_LINES,
     MAX_PAYLOAD_BYTES,
     Ask,
     Frame,
@@ -20,7 +19,7 @@ from gerede.gossip.messages import (
     Stored,
     encode,
 )
-from gerede.records.blocks import MAX_BLOCK_BYTES, seal
+from gerede.records.blocks import MAX_BLOCK_BYTES, MAX_LINES, seal
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
 from tests.support.machines import MIB, cap_memory, logged, memory_mib

@@ -6,10 +6,9 @@ import pytest
 
 from gerede.gossip import messages, reconcile
 from gerede.gossip.messages import END_OF_TIME
+from gerede.log import spans
 from gerede.records.blocks import Block
-from gerede.store import spans
-from gerede.store.log import Log
-from tests.support.pulls import pull, put
+from tests.support.pulls import log_at, pull
 
 YEAR_MS = 365 * 86_400_000
 
@@ -19,8 +18,8 @@ def open_log(tmp_path):
     logs = []
 
     def open_log(blocks=(), name=None):
-        logs.append(Log(tmp_path / (name or f"{len(logs)}.db"), "test", Random(0)))
-        put(logs[-1], blocks)
+        logs.append(log_at(tmp_path / (name or f"{len(logs)}.db")))
+        logs[-1].append(blocks)
         return logs[-1]
 
     yield open_log
@@ -58,10 +57,10 @@ def test_cached_sums_match_the_blocks_also_after_a_rollback_and_a_restart(
     rng = Random(seed)
     blocks = [Block.of(rng.randrange(300), b"%d" % n) for n in range(600)]
     log = open_log(blocks[:200], "log.db")
-    log.stage(blocks[400:], None, None)
+    log.stage(blocks[400:], (), None)
     log.abandon()
     for block in blocks[200:400]:
-        put(log, [block])
+        log.append([block])
     for held in (log, open_log((), "log.db")):
         for _ in range(100):
             start, end = sorted(rng.choice([0, END_OF_TIME, rng.randrange(300)]) for _ in range(2))

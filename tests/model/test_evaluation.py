@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from gerede.store.evaluation import evaluate
+from gerede.questions.evaluation import evaluate
 from tests.support.records import row, truth
 from tests.support.stores import Desk
 
@@ -35,4 +35,4 @@ def test_an_evaluation_pauses_at_every_case_and_ends_under_any_writes(tmp_path):
         desk.write(definition("answer", slot), *resolved(str(pause % 60), slot, f"new {pause}"))
     assert pause >= 2 * CASES
     assert (list(slots), slots["answer"].cases, slots["answer"].accuracy) == (["answer"], CASES, 1)
-    desk.store.close()
+    desk.close()

@@ -4,7 +4,8 @@ import http.client
 import time
 from contextlib import closing, contextmanager
 
-from gerede_node.tokens import Caller, Role, issue
+from gerede.records.roles import Caller, Role
+from gerede_node.tokens import issue
 from tests.support.nodes import Api, Cluster
 
 TOKENS_ON = ["--auth", "required"]

@@ -6,10 +6,10 @@ import pytest
 from ulid import ULID
 
 from gerede.gossip.mesh import MAX_PEERS, SILENCE_S, WANTED_PEERS
-from gerede.simulator import questions, steps
+from gerede.simulator import steps
 from gerede.simulator.network import Weather
-from gerede.simulator.process import START_MS
-from gerede.store.work import finish
+from gerede.simulator.process import ROUTER, START_MS
+from gerede.work import finish
 
 YEAR_MS = 365 * 24 * 3600 * 1000
 LOCK = {"kind": "case_type", "source": "admin", "name": "lock", "slots": {"owner": {}}}
@@ -190,9 +190,9 @@ def test_a_read_survives_a_new_policy_at_any_pause(start_world, pauses):
     world = start_world(1)
     outcome = {"kind": "outcome", "source": "judge", "agent": "scout", "score": 1}
     write(world, "n1", [outcome | {"at": f"2029-01-0{day}T00:00:00Z"} for day in range(1, 7)])
-    read = questions.ask(world.running["n1"].store.views, "trust/scout/derivations")
+    read = world.running["n1"].space.serve(ROUTER.call("GET", "/v1/trust/scout/derivations"))
     for _ in range(pauses):
         next(read)
     write(world, "n1", {"kind": "policy", "source": "admin", "period_seconds": 1})
-    starts = [it["start"] for it in json.loads(finish(read))["items"]]
+    starts = [it["start"] for it in json.loads(finish(read).body)["items"]]
     assert {start[:9] for start in starts} == {"2029-01-0"}

@@ -7,10 +7,13 @@ import pytest
 
 from bench import planted_bugs
 from gerede.gossip import reconcile
+from gerede.index import index
+from gerede.log import spans
 from gerede.records.kinds import KIND_NAMES
 from gerede.simulator import workload
 from gerede.simulator.run import simulate
-from gerede.store import courier, folds, index, spans, store
+from gerede.space import store
+from gerede.views import courier, folds
 
 QUICK_SEEDS = range(1, 51)
 FAULTS = (
@@ -18,6 +21,7 @@ FAULTS = (
     *("partition", "still heard", "on and off", r"(n\d) \| \1"),
     *("crashes$", "after the stage", "after the commit", "after the publish", "stops"),
     *("empty disk", "from its backup", "a copy of", "disk is full"),
+    *("flips in .* log", "flips in .* views"),
     *("off by -?[0-9]+y", "joins", "leaves"),
 )
 

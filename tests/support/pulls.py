@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from gerede.gossip.messages import Ask, Decoder, Frame, encode
 from gerede.gossip.reconcile import Pull, answer
+from gerede.log.file import Identity
+from gerede.log.log import Log
 
 
 @dataclass
@@ -18,19 +20,17 @@ class Cost:
         return received
 
 
-def put(log, blocks):
-    staged = log.stage(blocks, None, None)
-    log.commit()
-    log.advance(staged)
+def log_at(path):
+    return Log(path) if path.exists() else Log.new(path, Identity("test", b"12345678"))
 
 
 def pull(puller, peer):
-    cost, round = Cost(), Pull(puller)
-    while probe := round.next_probe():
+    cost, round, told = Cost(), Pull(puller), None
+    while probe := round.next_probe(told):
         cost.round_trips += 1
         ask = cost.carry(Frame(Ask(cost.round_trips, probe))).message
         reply = cost.carry(answer(peer, ask))
-        round.learn(reply.message)
-        put(puller, reply.blocks)
+        told = reply.message
+        puller.append(reply.blocks)
         cost.blocks += len(reply.blocks)
     return cost

@@ -5,8 +5,9 @@ from hashlib import sha256
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-from gerede_node.api.calls import Call, Plain, Reply, Route
-from gerede_node.tokens import Role
+from gerede.records.roles import Role
+from gerede.space import Reply, Route
+from gerede.work import done
 
 _PAGE = "index.html"
 _MEDIA_TYPES = {
@@ -32,11 +33,9 @@ def _route(path: str, name: str, body: bytes, caching: str) -> Route:
         "X-Content-Type-Options": "nosniff",
     }
     reply = Reply(body, content_type=f"{media_type}; charset=utf-8", headers=headers)
-
-    async def handler(call: Call[Plain]) -> Reply:
-        return reply
-
-    return Route("GET", path, Role.ANYONE, handler, "The web console.", reply=media_type)
+    return Route(
+        "GET", path, Role.ANYONE, lambda *_: done(reply), "The web console.", reply=media_type
+    )
 
 
 def _contents(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:

@@ -3,31 +3,30 @@
 from functools import cache
 
 from gerede.records.blocks import encode
+from gerede.records.roles import Role
+from gerede.space import Reply, Route
+from gerede.work import done
 from gerede_node.api import openapi, reference
-from gerede_node.api.calls import Call, Plain, Reply, Route
-from gerede_node.tokens import Role
+from gerede_node.api.schemas import Schema
 
 
-@cache
-def _replies() -> tuple[Reply, Reply]:
-    # The table of routes holds this module's own.
-    from gerede_node.api.routes import ROUTES
+def routes(described: list[Route]) -> list[Route]:
+    @cache
+    def document() -> Schema:
+        return openapi.document(described)
 
-    document = openapi.document(ROUTES)
-    headers = {"Content-Security-Policy": reference.POLICY, "X-Content-Type-Options": "nosniff"}
-    page = reference.page(document).encode()
-    return Reply(encode(document)), Reply(page, 200, "text/html; charset=utf-8", headers=headers)
+    @cache
+    def for_programs() -> Reply:
+        return Reply(encode(document()))
 
+    @cache
+    def for_people() -> Reply:
+        headers = {"Content-Security-Policy": reference.POLICY, "X-Content-Type-Options": "nosniff"}
+        return Reply(reference.page(document()).encode(), 200, "text/html; charset=utf-8", headers)
 
-async def _document(call: Call[Plain]) -> Reply:
-    return _replies()[0]
-
-
-async def _page(call: Call[Plain]) -> Reply:
-    return _replies()[1]
-
-
-ROUTES = [
-    Route("GET", "/openapi.json", Role.ANYONE, _document, "The API, described for programs."),
-    Route("GET", "/docs", Role.ANYONE, _page, "The API, described for people."),
-]
+    return [
+        Route(
+            "GET", "/openapi.json", Role.ANYONE, lambda *_: done(for_programs()), "For programs."
+        ),
+        Route("GET", "/docs", Role.ANYONE, lambda *_: done(for_people()), "For people."),
+    ]

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Any, get_args
 
 from gerede.records.kinds import Delivery
+from gerede.records.roles import Role
 from gerede.records.values import Id, Name
-from gerede_node.api import problems, relay
-from gerede_node.api.calls import Route
-from gerede_node.api.operations import VERSION
-from gerede_node.api.router import parameters
+from gerede.replies import Problem
+from gerede.space import PROBLEM_TYPE, Route, parameters
+from gerede_node.api import relay
 from gerede_node.api.schemas import Form, Schema, Schemas
-from gerede_node.tokens import Role
 
 _INTRODUCTION = """\
 Gerede keeps who said what, learns how far to trust each source, and tracks who knows what.
@@ -57,10 +57,10 @@ def document(routes: Iterable[Route]) -> Schema:
         is_page = route.role is Role.ANYONE and isinstance(route.reply, str | None)
         if not is_page:
             paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
-    problem = {problems.MEDIA_TYPE: {"schema": schemas.of(problems.Problem, Form.STORED)}}
+    problem = {PROBLEM_TYPE: {"schema": schemas.of(Problem, Form.STORED)}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Gerede", "version": VERSION, "description": _INTRODUCTION},
+        "info": {"title": "Gerede", "version": version("gerede"), "description": _INTRODUCTION},
         "paths": paths,
         "components": {
             "schemas": dict(sorted(schemas.components.items())),
@@ -117,7 +117,7 @@ def _parameters(route: Route, schemas: Schemas) -> list[Schema]:
     found += schemas.parameters(route.query)
     if route.reply == "text/event-stream":
         found.append(_header("Last-Event-ID", "Resume after this event"))
-    if not (route.method == "POST" or isinstance(route.reply, str) or route.role is Role.ANYONE):
+    if relay.takes(route):
         found.append(_header(relay.HEADER, "Have this peer answer; its name is percent-encoded"))
     return found
 

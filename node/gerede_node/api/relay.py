@@ -9,8 +9,9 @@ from aiohttp import hdrs, web
 from yarl import URL
 
 from gerede.errors import NotFound, PeerUnreachable
+from gerede.records.roles import Role
+from gerede.space import Reply, Route
 from gerede_node.api import bodies
-from gerede_node.api.calls import Reply
 from gerede_node.node import Node
 from gerede_node.peers import tls
 
@@ -19,13 +20,17 @@ _CONNECT_TIMEOUT_S = 2.0
 _PASSED_ON = (hdrs.AUTHORIZATION, hdrs.CONTENT_TYPE)
 
 
+def takes(route: Route) -> bool:
+    return not (route.method == "POST" or isinstance(route.reply, str) or route.role is Role.ANYONE)
+
+
 class Relay:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._session: aiohttp.ClientSession | None = None
 
     async def forward(self, request: web.BaseRequest, name: str) -> Reply:
-        members = self._node.network.replica.membership.peers()
+        members = self._node.space.replica.membership.peers()
         address = next((member.address for member in members if member.name == name), None)
         if address is None:
             raise NotFound(f"this node has no peer {name!r}")

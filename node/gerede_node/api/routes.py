@@ -1,24 +1,9 @@
 """Every route. Dispatch, access, metrics and the API's description all read this one list."""
 
-from gerede_node.api import (
-    console,
-    evaluation,
-    knowledge,
-    manual,
-    operations,
-    reads,
-    streams,
-    writes,
-)
-from gerede_node.api.calls import Route
+from gerede import space
+from gerede_node.api import console, manual, operations
 
-ROUTES: list[Route] = [
-    *writes.routes(),
-    *reads.ROUTES,
-    *evaluation.ROUTES,
-    *knowledge.ROUTES,
-    *streams.ROUTES,
-    *operations.ROUTES,
-    *manual.ROUTES,
-    *console.ROUTES,
-]
+# Those that the node serves itself, beside its space's.
+OWN = [*operations.ROUTES, *console.ROUTES]
+OWN += manual.routes([*space.ROUTES, *OWN])
+ROUTES = [*space.ROUTES, *OWN]

@@ -4,7 +4,7 @@ msgspec describes the scalars. Structs are described here, because a record has 
 seen in several forms, and because msgspec takes no union of untagged structs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from inspect import cleandoc
 from types import NoneType, UnionType
@@ -38,6 +38,8 @@ class Schemas:
 
     def of(self, annotation: Any, form: Form) -> Schema:
         bare, *notes = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+        if sent_as := next((it.extra["sent_as"] for it in notes if it.extra), None):
+            return self.of(sent_as, form)
         origin, arguments = get_origin(bare), get_args(bare)
 
         def noted(type: Any) -> Schema:
@@ -46,7 +48,7 @@ class Schemas:
         if origin in (Union, UnionType):
             options = list(self._options(arguments, form))
             return (options[0] if len(options) == 1 else {"anyOf": options}) | noted(Any)
-        if origin is list:
+        if origin in (list, Sequence):
             return noted(list) | {"items": self.of(arguments[0], form)}
         if origin is dict:
             keys = noted(origin[arguments[0], Any])
@@ -99,7 +101,8 @@ class Schemas:
             if is_secret if stored else is_stamp:
                 continue
             # A struct that no request holds is sent with its defaults.
-            filled = not config.forbid_unknown_fields and field.default is not msgspec.UNSET
+            is_sent = not config.forbid_unknown_fields and not config.omit_defaults
+            filled = is_sent and field.default is not msgspec.UNSET
             if field.required or filled:
                 required.append(field.encode_name)
             else:

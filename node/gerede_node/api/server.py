@@ -2,29 +2,32 @@
 
 import asyncio
 import ssl
+from contextlib import closing
+from functools import partial
 from time import perf_counter
+from typing import Any
 
 import structlog
 from aiohttp import web
 
-from gerede.errors import Forbidden, Invalid, Overloaded, RequestError, SetupError
-from gerede_node.api import relay
-from gerede_node.api.calls import Call, Plain, Reply, Route, Timed, catch_up
+from gerede.errors import Invalid, Overloaded, RequestError, SetupError
+from gerede.records.roles import Role
+from gerede.space import Call, Paged, Reply, Route, Router, problem, read_call, read_name
+from gerede_node.api import bodies, relay
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
-from gerede_node.api.problems import problem
-from gerede_node.api.quotas import Quotas
-from gerede_node.api.replies import Replies
-from gerede_node.api.router import Router, read_name, read_query
-from gerede_node.api.routes import ROUTES
+from gerede_node.api.routes import OWN, ROUTES
 from gerede_node.node import Node
-from gerede_node.tokens import Role
+from gerede_node.slices import MAX_QUEUED, MAX_QUEUED_FOR_LISTS, give_way
 
 # A connection is closed if it takes this long to send a request's headers, or to take a reply.
 IDLE_S = 75.0
 STALL_S = 30.0
 MAX_IN_TURN = 2048
 _SHUTDOWN_S = 2.0
+# The writer's queue bounds how many there are of bodies that have arrived and are this small.
+_SMALL_BYTES = 4096
+_OWN = {route.path for route in OWN}
 
 log = structlog.get_logger()
 
@@ -34,9 +37,7 @@ class Server:
         self._node = node
         self._loop = asyncio.get_running_loop()
         self._in_turn = 0
-        self._gate = Gate(node.config, node.store)
-        self._quotas = Quotas()
-        self._replies = Replies(node.store)
+        self._gate = Gate(node.config)
         self._router = Router(ROUTES)
         self._relay = relay.Relay(node)
         self._http = web.Server(
@@ -48,8 +49,6 @@ class Server:
             # So that a name which is too long gets our error, and not a bare 400.
             max_line_size=32 << 10,
         )
-        # Before the watchers, who may answer from these.
-        node.observers[:0] = [self._gate.apply, self._replies.apply]
 
     def visitor(self) -> asyncio.Protocol:
         return self._http()
@@ -66,25 +65,26 @@ class Server:
 
     async def close(self) -> None:
         self._listener.close()
-        self._node.watchers.close()
+        self._node.space.end_waits()
         self._http.pre_shutdown()
         await self._http.shutdown(_SHUTDOWN_S)
         await self._relay.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         node, start = self._node, perf_counter()
-        node.events += 1
         route, target, headers = None, request.raw_path, request.headers
         reply: Reply | web.StreamResponse
         try:
-            cached = self._replies.get(target)
-            if cached and request.method == "GET" and relay.HEADER not in headers:
-                route, reply, _ = cached
-                self._gate.admit(headers)
+            is_plain = request.method == "GET" and relay.HEADER not in headers
+            if is_plain and (
+                kept := node.space.kept(target, partial(self._gate.identify, headers))
+            ):
+                route, reply = kept
             else:
-                path, _, query = target.partition("?")
-                route, names = self._router.find(request.method, path)
-                reply = await self._call(request, route, names, query)
+                route, names = self._router.find(request.method, target)
+                reply = await self._call(request, route, names)
+                if reply.rest:
+                    reply = await self._stream(request, reply)
         except RequestError as error:
             reply = self._refuse(request, error)
         except ConnectionError:
@@ -96,48 +96,63 @@ class Server:
         node.metrics.request(method, label, reply.status, perf_counter() - start)
         if not isinstance(reply, Reply):
             return reply
-        fields = {"Content-Type": reply.content_type, "Gerede-Peers": node.network.reach}
-        if reply.headers:
-            fields.update(reply.headers)
-        return web.Response(body=reply.body, status=reply.status, headers=fields)
+        return web.Response(body=reply.body, status=reply.status, headers=self._headers(reply))
 
-    async def _call(
-        self, request: web.BaseRequest, route: Route, names: tuple[str, ...], query: str
-    ) -> Reply | web.StreamResponse:
-        node = self._node
-        caller = STRANGER if route.role is Role.ANYONE else self._gate.admit(request.headers)
+    async def _call(self, request: web.BaseRequest, route: Route, names: tuple[str, ...]) -> Reply:
+        node, caller = self._node, STRANGER
         if route.role is not Role.ANYONE:
+            caller = self._gate.identify(request.headers)
             self._count_in_turn()
-        if caller.role < route.role:
-            raise Forbidden(f"this takes the role {route.role.name.lower()}")
+            # Before the body is read, or the request passed on.
+            if checks := node.space.admit(route, caller):
+                await node.slicer.run(checks)
         other = request.headers.get(relay.HEADER)
         if other is not None and (other := read_name(other)) != node.config.name:
-            if route.method == "POST" or isinstance(route.reply, str) or route.role is Role.ANYONE:
+            if not relay.takes(route):
                 raise Invalid(f"`{relay.HEADER}` goes with no write, stream or page")
-            with self._quotas.waits.hold(caller):
+            with node.space.quotas.waits.hold(caller):
                 return await self._relay.forward(request, other)
-        parsed = read_query(route.query, query)
-        call = Call(
-            node, self._quotas, self._gate, request, caller, [*map(read_name, names)], parsed
-        )
-        if isinstance(parsed, Timed) and parsed.after:
-            await catch_up(call, parsed.after, parsed.timeout)
-        if query or route.method != "GET":
-            return await route.handler(call)
-        return await self._answer_and_cache(route, call)
+        call = read_call(route, names, request.raw_path, caller)
+        if route.path in _OWN:
+            if route.body is not None:
+                bodies.announced_size(request)
+                call.body = await bodies.read(request, bodies.MAX_OTHER_BYTES)
+            return await node.slicer.run(route.handler(node, call))
+        if route.body is not None:
+            return await self._write(request, call)
+        if hasattr(call.query, "as_of"):
+            is_list = isinstance(call.query, Paged)
+            node.slicer.check_room(MAX_QUEUED_FOR_LISTS if is_list else MAX_QUEUED)
+        call.last_event = request.headers.get("Last-Event-ID")
+        return await node.slicer.run(node.space.serve(call))
 
-    async def _answer_and_cache(
-        self, route: Route, call: Call[Plain]
-    ) -> Reply | web.StreamResponse:
-        store = self._node.store
-        head, trust = store.index.head, store.views.trust
-        agents = trust.consulted = set()
-        reply = await route.handler(call)
-        # If it paused, records may have outdated it, or another read may have taken its agents.
-        whole = head == store.index.head and trust.consulted is agents
-        if whole and type(reply) is Reply and reply.subject:
-            self._replies.put(call.request.raw_path, route, reply, agents)
-        return reply
+    async def _write(self, request: web.BaseRequest, call: Call[Any]) -> Reply:
+        space, run = self._node.space, self._node.slicer.run
+        if (size := bodies.announced_size(request)) <= _SMALL_BYTES:
+            call.body = await bodies.read(request)
+            return await run(space.serve(call))
+        space.check_room()
+        with space.quotas.uploads.hold(call.caller, size):
+            call.body = await bodies.read(request)
+            return await run(space.serve(call))
+
+    async def _stream(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
+        assert reply.rest
+        with closing(reply.rest):
+            response = web.StreamResponse(headers=self._headers(reply))
+            await response.prepare(request)
+            piece: bytes | None = reply.body
+            while piece is not None and request.method != "HEAD":
+                await response.write(piece)
+                await give_way()
+                piece = await self._node.slicer.piece(reply.rest)
+        return response
+
+    def _headers(self, reply: Reply) -> dict[str, str]:
+        fields = {"Content-Type": reply.content_type, "Gerede-Peers": self._node.network.reach}
+        if reply.headers:
+            fields.update(reply.headers)
+        return fields
 
     def _count_in_turn(self) -> None:
         """Requests that are ready together wait for each other, so only so many are served."""

@@ -1,14 +1,14 @@
 """Saving a running node's log to a file."""
 
-import os
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from gerede.errors import GeredeError
+from gerede.errors import Damaged, GeredeError
+from gerede.files import replace_durably
+from gerede.work import finish
 from gerede_node.cli.options import client_options
 from gerede_node.cli.output import print_json, safe
 
@@ -31,7 +31,8 @@ def backup(file: Path, client: "Client", as_json: bool) -> None:
     \b
     Examples:
       gerede backup monday.db
-      install -D -m 600 monday.db restored/records.db && gerede node --data restored
+      mkdir restored && install -m 600 monday.db restored/records.db
+      gerede node --data restored
     """
     target = file.resolve()
     if target.exists() and not target.is_file():
@@ -50,42 +51,17 @@ def backup(file: Path, client: "Client", as_json: bool) -> None:
 
 
 def _save(client: "Client", target: Path) -> int:
+    # Slow to import, and every command would pay for it.
+    from gerede.space import scrub
+
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
             file.writelines(client.download("backup", timeout=_PATIENCE_S))
-            file.flush()
-            os.fsync(file.fileno())
-        lines = _verify(draft)
-        draft.replace(target)
-    directory = os.open(target.parent, os.O_RDONLY)
-    try:
-        os.fsync(directory)
-    finally:
-        os.close(directory)
-    return lines
-
-
-def _verify(path: Path) -> int:
-    """Checks a log's structure, and each block against its hash. Returns the number of lines."""
-    import apsw
-
-    from gerede.records.blocks import seal
-    from gerede.store.sqlite import column
-
-    lines = 0
-    try:
-        with closing(apsw.Connection(str(path), apsw.SQLITE_OPEN_READONLY)) as db:
-            if (finding := db.pragma("integrity_check", 1)) != "ok":
-                raise GeredeError(f"the copy is damaged: {finding}")
-            for first, last, time_ms, hash in db.execute(
-                "SELECT first, last, time, hash FROM block ORDER BY last"
-            ):
-                sql = "SELECT body FROM record WHERE seq BETWEEN ? AND ? ORDER BY seq"
-                if first != lines + 1 or seal(time_ms, column(db, sql, first, last)).hash != hash:
-                    raise GeredeError(f"the copy is damaged in lines {lines + 1:,} to {last:,}")
-                lines = last
-    except apsw.Error as error:
-        raise GeredeError(f"the copy is damaged: {error}") from None
+        try:
+            lines = finish(scrub(draft))
+        except Damaged as error:
+            raise GeredeError(f"the copy is damaged: {error}") from None
+        replace_durably(draft, target)
     return lines

@@ -12,6 +12,7 @@ from gerede_node.cli.options import client_options, option
 from gerede_node.cli.output import print_json, print_table, safe
 
 _SHORT_DIGEST = 12
+_LOST_SHOWN = 5
 _RETRY_S = 0.2
 
 wait_option = option("--wait", type=float, default=5, help="Seconds to give the nodes to converge.")
@@ -42,6 +43,7 @@ def _row(status: Status) -> list[Any]:
     reached = [peer.node for peer in status.peers if peer.state == "alive"]
     notes = [f"two nodes are named {name}" for name in status.clashes]
     notes += [f"{status.unread} unread records"] if status.unread else []
+    notes += filter(None, [_damage(status)])
     if faults := status.faults:
         notes += [f"blocks {','.join(faults.block)}"] if faults.block else []
         others = ("drop", "delay_ms", "clock_skew_ms")
@@ -56,7 +58,8 @@ def _row(status: Status) -> list[Any]:
 def verify(client: Client, as_json: bool, wait: float, rebuild: bool) -> None:
     """Check that all nodes hold and answer the same.
 
-    Exits with 1 if they differ, or if one does not answer. Nodes differ while writes are in flight.
+    Exits with 1 if they differ, if one does not answer, or if one has lost records to a damaged
+    disk. Nodes differ while writes are in flight.
 
     \b
     Examples:
@@ -81,30 +84,50 @@ def verify(client: Client, as_json: bool, wait: float, rebuild: bool) -> None:
             for name, digests in found.items()
         )
         print_table(["node", *columns], rows)
-        click.secho(safe(trouble), fg="red")
+        click.secho("\n".join(map(safe, trouble.split("\n"))), fg="red")
     if trouble:
         raise click.exceptions.Exit(1)
 
 
 def _survey(client: Client, rebuild: bool, in_any_case: bool) -> dict[str, dict[str, str]]:
     """Each node's digests. Those of answers are costly, and wait until the records match."""
-    found = {name: {"records": it.digest} if it else {} for name, it in client.nodes().items()}
+    found = {name: _holdings(status) for name, status in client.nodes().items()}
     if _trouble(found) and not in_any_case:
         return found
     for name, digests in found.items():
         try:
-            if digests:
+            if digests and "damaged" not in digests:
                 digests["answers"] = client.digest(name)
-            if digests and rebuild:
+            if "answers" in digests and rebuild:
                 digests["rebuilt"] = client.digest(name, rebuild=True)
         except PeerUnreachable:
             digests.clear()
     return found
 
 
+def _holdings(status: Status | None) -> dict[str, str]:
+    if status is None:
+        return {}
+    return {"records": status.digest} | ({"damaged": it} if (it := _damage(status)) else {})
+
+
+def _damage(status: Status) -> str:
+    if status.upkeep.repairing:
+        return "is repairing a damaged file"
+    if not status.damaged:
+        return ""
+    ids = [id for damage in status.damaged for id in damage.ids]
+    lost = sum(damage.records for damage in status.damaged)
+    named = f" ({' '.join(ids[:_LOST_SHOWN])}{' …' * (lost > _LOST_SHOWN)})" if ids else ""
+    kept = " and ".join(damage.file for damage in status.damaged)
+    return f"has lost {lost:,} record{'s' * (lost != 1)} to a damaged disk{named}; see {kept}"
+
+
 def _trouble(found: dict[str, dict[str, str]]) -> str | None:
     if silent := [name for name, digests in found.items() if not digests]:
         return f"no answer from {' '.join(silent)}"
+    if damaged := [f"{name} {it['damaged']}" for name, it in found.items() if "damaged" in it]:
+        return "\n".join(damaged)
     if len({digests["records"] for digests in found.values()}) > 1:
         return "the nodes hold different records"
     answers = {

@@ -124,8 +124,9 @@ def token(name: str, role: str, expires: str, cluster: str, secret_file: Path | 
       gerede token scout
       gerede token grader --role judge --expires 12h
     """
+    from gerede.records.roles import Caller, Role
     from gerede.records.values import normal_name
-    from gerede_node.tokens import Caller, Role, issue
+    from gerede_node.tokens import issue
 
     span = re.fullmatch(r"([0-9]{1,9})([smhd])", expires)
     if not span:

@@ -19,9 +19,8 @@ from gerede import Client
 from gerede.errors import Conflict, GeredeError, NotFound, RequestError
 from gerede.records.blocks import encode
 from gerede.records.ids import MAX_LEAD_MS, NEVER
-from gerede.records.kinds import Record, Resolution, Retraction, Row
+from gerede.records.kinds import Record, Resolution, Retraction, Row, key_of
 from gerede.records.requests import MAX_RECORD_BYTES
-from gerede.store.standing import key_of
 from gerede_node.tables.mapping import refused
 from gerede_node.tables.rows import BadFile
 

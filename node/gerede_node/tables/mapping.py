@@ -7,20 +7,19 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from msgspec import UNSET, inspect, json
+from msgspec import UNSET, Raw, inspect, json
 
 from gerede import Client
 from gerede.errors import Invalid, NotFound, RequestError
-from gerede.model.cases import CaseTypeAnswer
 from gerede.records.blocks import encode
 from gerede.records.ids import MAX_LEAD_MS
 from gerede.records.kinds import KIND_NAMES, KINDS_BY_PATH, CaseType, Record, Slot
 from gerede.records.requests import parse
-from gerede_node.api.access import authorise
+from gerede.records.roles import Caller, Role
+from gerede.space import authorise
 from gerede_node.tables import cells
 from gerede_node.tables.habits import Habits
 from gerede_node.tables.rows import BadFile, Notify, Row, folded
-from gerede_node.tokens import Caller, Role
 
 _REFUSAL = re.compile(r"record (\d+)(?:, field `(\w+)[^`]*`)?: (.*)", re.DOTALL)
 _MISSING = re.compile(r"missing required field `(\w+)`")
@@ -178,7 +177,8 @@ class Mapper:
             except (NotFound, Invalid):
                 cause = f"there is no case type {type!r:.60}; define it first"
                 raise _Misfit("type", cause) from None
-            self._defined[type] = json.decode(answer, type=CaseTypeAnswer).slots
+            defined = json.decode(answer, type=dict[str, Raw])["slots"]
+            self._defined[type] = json.decode(defined, type=dict[str, Slot])
         slots = self._defined[type]
         if name not in slots:
             known = ", ".join(list(slots)[:_MAX_COLUMNS_TOLD])

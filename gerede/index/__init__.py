@@ -1,0 +1,1 @@
+"""Which records count, and the one selector that everything derived reads through."""

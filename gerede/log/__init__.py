@@ -1,0 +1,1 @@
+"""What is durable: blocks in order of arrival, and what to do when the disk spoils them."""

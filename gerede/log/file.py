@@ -1,0 +1,137 @@
+"""The format of the log's file, and the notes that say whose it is."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+import apsw
+import msgspec
+
+from gerede.errors import Damaged, SetupError
+from gerede.gossip.messages import Member
+from gerede.sqlite import Notes, connect
+
+FORMAT = 1
+# What reading a spoilt file can raise: SQLite hands back any value of any type.
+SPOILT = (Damaged, apsw.Error, TypeError, ValueError, OverflowError, MemoryError)
+
+_APPLICATION_ID = int.from_bytes(b"Grde")
+# Older versions can lose commits when a write races a checkpoint.
+_MIN_SQLITE = 3_051_003
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE record(seq INTEGER PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE block(
+    last INTEGER PRIMARY KEY,  -- the seq of its last line
+    first INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    chain BLOB NOT NULL,       -- hashes this log's own history up to here
+    local INTEGER NOT NULL,    -- its records were first written here
+    UNIQUE (time, hash)
+);
+CREATE TABLE span(start INTEGER PRIMARY KEY, blocks INTEGER NOT NULL, marks BLOB NOT NULL);
+"""
+_SHAPE = """SELECT m.name, c.name, c.type, c."notnull", c.pk
+            FROM sqlite_schema m, pragma_table_info(m.name) c ORDER BY m.name, c.cid"""
+
+
+class Identity(NamedTuple):
+    cluster: str
+    # Random, and the start of the chain.
+    origin: bytes
+
+
+def create(path: Path, identity: Identity) -> None:
+    with closing(connect(path)) as db:
+        db.execute("PRAGMA synchronous = full; PRAGMA fullfsync = on")
+        _lay_out(db, identity)
+
+
+def _lay_out(db: apsw.Connection, identity: Identity) -> None:
+    with db:
+        db.execute(_SCHEMA)
+        Notes(db).create().put("origin", identity.origin).put("cluster", identity.cluster)
+
+
+def is_new(path: Path, cluster: str | None, known: Identity | None) -> bool:
+    """Whether there is no log yet. Refuses a file that is not for this node, and leaves it alone.
+
+    `known` is the log that was here when the views were made. It tells a flipped bit from a file
+    that someone has put here.
+    """
+    if apsw.SQLITE_VERSION_NUMBER < _MIN_SQLITE:
+        raise SetupError(f"SQLite {apsw.sqlite_lib_version()} can lose commits; use 3.51.3+")
+    with closing(connect(path)) as db:
+        try:
+            if not db.pragma("page_count") or not db.execute("SELECT 1 FROM sqlite_schema").get:
+                return path.stat().st_size == 0 or _refuse_unreadable(path, cluster, known)
+            if db.pragma("application_id") != _APPLICATION_ID:
+                return _refuse_unreadable(path, cluster, known)
+            format = db.pragma("user_version")
+            if format != FORMAT and not (
+                known and ((format ^ FORMAT) % (1 << 32)).bit_count() == 1
+            ):
+                raise SetupError(
+                    f"{path} has format {format}; this version of Gerede reads {FORMAT}"
+                )
+            found = identity(db)
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.BusyError):
+            raise
+        except SPOILT:
+            return _refuse_unreadable(path, cluster, known)
+    is_same_log = known is not None and found.origin == known.origin
+    _refuse_foreign(path, cluster, known if is_same_log else found)
+    if format != FORMAT or (is_same_log and found != known):
+        raise Damaged("the log's header or the name of its cluster has changed")
+    return False
+
+
+def _refuse_unreadable(path: Path, cluster: str | None, known: Identity | None) -> bool:
+    with path.open("rb") as file:
+        if known is None and b"CREATE TABLE block(" not in file.read(4096):
+            raise SetupError(f"{path} is not a Gerede log")
+    _refuse_foreign(path, cluster, known)
+    raise Damaged("the log cannot be opened")
+
+
+def _refuse_foreign(path: Path, cluster: str | None, owner: Identity | None) -> None:
+    if owner and cluster not in (None, owner.cluster):
+        raise SetupError(f"{path} belongs to cluster {owner.cluster}, not to {cluster}")
+
+
+def check_shape(db: apsw.Connection, found: Identity) -> None:
+    """SQLite takes a changed letter in a table's definition, or a read-only header, as meant."""
+    with closing(apsw.Connection(":memory:")) as model:
+        _lay_out(model, found)
+        if db.execute(_SHAPE).fetchall() != model.execute(_SHAPE).fetchall():
+            raise Damaged("its tables are not those of a log")
+    if (db.pragma("application_id"), db.pragma("user_version")) != (_APPLICATION_ID, FORMAT):
+        raise Damaged("its header has changed")
+
+
+def identity(db: apsw.Connection) -> Identity:
+    notes = Notes(db)
+    found = Identity(notes.get("cluster", str), notes.get("origin", bytes))
+    if not all(found):
+        raise Damaged("it does not say whose it is")
+    return found
+
+
+def members(db: apsw.Connection) -> list[Member]:
+    """Checked, as gossip would spread a spoilt name. An older list has no sum."""
+    notes = Notes(db)
+    found: list[Member] = notes.get("members", list[Member]) or []
+    if notes.get("members sum", int) not in (None, _sum(found)):
+        raise Damaged("its list of peers does not match its sum")
+    return found
+
+
+def remember(db: apsw.Connection, members: list[Member]) -> None:
+    Notes(db).put("members", members).put("members sum", _sum(members))
+
+
+def _sum(members: list[Member]) -> int:
+    return crc32(msgspec.json.encode(members))

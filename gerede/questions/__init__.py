@@ -1,0 +1,1 @@
+"""What can be asked of the views. `table` lists it all."""

@@ -1,0 +1,170 @@
+"""The answer to each question about one claim, case or fact.
+
+An answer needs a fold and things that the fold names, such as its sources' weights. Fetching
+those may pause, and the fold may name more by the time it is over. So each answer goes round
+until nothing is missing, and is then made without a pause.
+"""
+
+from bisect import insort
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+
+from msgspec.structs import asdict
+
+from gerede.errors import NotFound
+from gerede.model.cases import CaseFile, Definition
+from gerede.model.claims import Claim
+from gerede.model.limits import MAX_LISTED, shortened
+from gerede.records.blocks import encode
+from gerede.records.kinds import CaseType, Opinion, Record, Row
+from gerede.records.subjects import CASE, CLAIM, FACT, case_of, case_subject, name_of, subject
+from gerede.replies import (
+    AnswersDigest,
+    CaseAnswer,
+    CaseTypeAnswer,
+    ClaimAnswer,
+    FactAnswer,
+    KnowsAnswer,
+    LineageItem,
+    SlotType,
+)
+from gerede.views.facts import circulation
+from gerede.views.views import Views
+from gerede.work import Work
+
+
+def claim(views: Views, name: str, explain: bool = False) -> Work[ClaimAnswer]:
+    ids = (yield from _account_ids(views, name)) if explain else {}
+    weights: dict[str, float] = {}
+    while True:
+        fold = yield from views.folds.of(Claim, name)
+        if not (missing := fold.accounts.keys() - weights.keys()):
+            break
+        weights |= yield from views.trust.weights(missing)
+    answer = fold.answer(name, weights)
+    if explain:
+        accounts = []
+        for source in sorted(fold.accounts)[:MAX_LISTED]:
+            own = ids.get(source, [])
+            accounts.append(fold.explain(source, weights[source], own[:MAX_LISTED]))
+            accounts[-1].truncated = shortened(own)
+        # Unlike a list, a tuple is sent even if it is empty.
+        answer.accounts, answer.truncated = tuple(accounts), shortened(fold.accounts)
+    return answer
+
+
+def defined(views: Views, name: str) -> Work[CaseType]:
+    definition = (yield from views.folds.of(Definition, name)).latest
+    if definition is None:
+        raise NotFound(f"there is no case type {name!r}")
+    return definition
+
+
+def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
+    definition = yield from defined(views, name)
+    slots = {slot: SlotType(**asdict(it)) for slot, it in definition.slots.items()}
+    return CaseTypeAnswer(name, slots, definition.source, definition.id)
+
+
+def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
+    yield from defined(views, type)
+    weights: dict[str, float] = {}
+    muted: dict[str, bool] = {}
+    while True:
+        fold = yield from views.folds.of(CaseFile, type, name)
+        unweighed, unchecked = fold.weighed_sources() - weights.keys(), fold.sources() - set(muted)
+        if not unweighed and not unchecked:
+            break
+        weights |= yield from views.trust.weights(unweighed)
+        for source in sorted(unchecked):
+            muted[source] = (yield from views.trust.conduct(source)).muted
+            if len(muted) % 64 == 0:
+                yield
+    answer = fold.answer(type, name, weights, {source for source in muted if muted[source]})
+    if (cut := fold.cut) < fold.last_row_id:
+        late: list[str] = []
+        yield from _gather_ids(
+            views,
+            case_subject(type, name),
+            lambda record: late if isinstance(record, Row) and record.id > cut else None,
+        )
+        answer.late, answer.truncated = late[:MAX_LISTED], shortened(late)
+    return answer
+
+
+def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> Work[KnowsAnswer]:
+    heard = yield from circulation(views, fact, True)
+    return heard.fact.knows(agent, fact, announcer, heard.rosters, heard.weights)
+
+
+def fact(views: Views, name: str, explain: bool = False) -> Work[FactAnswer]:
+    fold, rosters, weights = yield from circulation(views, name, True)
+    answer = fold.answer(name, rosters, weights, views.body_of)
+    if explain:
+        answer.accounts = tuple(
+            fold.knows(it, name, None, rosters, weights) for it in answer.known_by
+        )
+    return answer
+
+
+def lineage_item(views: Views, agent: str, fact: str) -> Work[LineageItem | None]:
+    heard = yield from circulation(views, fact, False)
+    return heard.fact.lineage_item(agent, fact, heard.rosters, views.body_of)
+
+
+def digest(views: Views, rebuild: bool = False) -> Work[AnswersDigest]:
+    """A hash of every claim, case, fact and trust answer."""
+    hasher = sha256()
+    if rebuild:
+        views = yield from views.rebuilt()
+    for family in (CLAIM, CASE, FACT):
+        for term in views.index.terms(family):
+            if (answer := (yield from about(views, term))) is not None:
+                hasher.update(encode(answer))
+            yield
+    for agent in (yield from views.agents()):
+        hasher.update(encode((yield from views.trust.answer(agent))))
+        yield
+    return AnswersDigest(hasher.hexdigest())
+
+
+def about(views: Views, term: str) -> Work[ClaimAnswer | CaseAnswer | FactAnswer | None]:
+    """The answer for a claim, case or fact, unless it is as if nobody had mentioned it."""
+    if not (yield from views.folds.at(term)).records:
+        return None
+    if term[0] == CLAIM:
+        return (yield from claim(views, name_of(term)))
+    if term[0] == FACT:
+        answer = yield from fact(views, name_of(term))
+        return answer if answer.known_by else None
+    type, name = case_of(term)
+    if (yield from views.folds.of(Definition, type)).latest is None:
+        return None
+    return (yield from case(views, type, name))
+
+
+def _account_ids(views: Views, name: str) -> Work[dict[str, list[str]]]:
+    accounts = (yield from views.folds.of(Claim, name)).accounts
+    ids: dict[str, list[str]] = {}
+
+    def place(record: Record) -> list[str] | None:
+        account = accounts.get(record.source)
+        if isinstance(record, Opinion) and account and record.id >= account.stated_id:
+            return ids.setdefault(record.source, [])
+        return None
+
+    yield from _gather_ids(views, subject(CLAIM, name), place)
+    return ids
+
+
+def _gather_ids(views: Views, term: str, place: Callable[[Record], list[str] | None]) -> Work[None]:
+    """Sorts each record's id into the list chosen for it, which keeps one more than is shown."""
+
+    def visit(records: Iterable[Record]) -> None:
+        for record in records:
+            ids = place(record)
+            if ids is not None and (len(ids) <= MAX_LISTED or record.id < ids[-1]):
+                insort(ids, record.id)
+                del ids[MAX_LISTED + 1 :]
+
+    return views.index.scan(term, views.lens, visit)

@@ -1,0 +1,135 @@
+"""The parameters that requests take. Each type checks a query string, and describes it."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from gerede.errors import Invalid
+from gerede.model.trust import Alarm
+from gerede.records.ids import last_id_at, milliseconds
+from gerede.records.kinds import KIND_NAMES
+from gerede.records.subjects import KIND, subject
+from gerede.records.values import Fraction, Id, Name, Time
+
+K = TypeVar("K")
+
+MAX_WAIT_S = 300
+
+WaitTime = Annotated[float, Meta(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news")]
+KindName = Annotated[str, Meta(extra_json_schema={"enum": sorted(KIND_NAMES.values())})]
+
+
+class Plain(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+    """A query string with no parameters."""
+
+
+class Timed(Plain, frozen=True, kw_only=True):
+    after: Annotated[Id | None, Meta(description="Wait until this node holds this record")] = None
+    timeout: Annotated[
+        float, Meta(ge=0, le=MAX_WAIT_S, description="Seconds to wait for `after`, copies or work")
+    ] = 5.0
+
+
+class Read(Timed, frozen=True, kw_only=True):
+    as_of: Annotated[Time | None, Meta(description="Answer from the records up to then")] = None
+
+    @property
+    def last_id(self) -> str | None:
+        return None if self.as_of is None else last_id_at(milliseconds(self.as_of))
+
+
+class Paged(Read, frozen=True, kw_only=True):
+    """Which page of a list is wanted."""
+
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    cursor: Annotated[str | None, Meta(description="The `next` of the page before")] = None
+
+    def start(self, type: Any, default: K) -> K:
+        """The sort key after which the page begins."""
+        if self.cursor is None:
+            return default
+        try:
+            key: K = msgspec.json.decode(urlsafe_b64decode(self.cursor + "=="), type=type)
+        except (ValueError, RecursionError):
+            raise Invalid("`cursor` is not one that this list gave out") from None
+        return key
+
+
+def cursor(key: object) -> str:
+    """It is the sort key of a page's last item, so it is good on every node."""
+    return urlsafe_b64encode(msgspec.json.encode(key)).decode().rstrip("=")
+
+
+def kind_term(kind: str) -> str:
+    if kind not in KIND_NAMES.values():
+        raise Invalid(f"`kind` is one of {', '.join(KIND_NAMES.values())}")
+    return subject(KIND, kind)
+
+
+class ClaimQuery(Read, frozen=True, kw_only=True):
+    explain: bool = False
+
+
+class ClaimsQuery(Paged, frozen=True, kw_only=True):
+    prefix: Name | None = None
+    source: Name | None = None
+    min_conflict: Fraction = 0.0
+    resolved: bool | None = None
+    order: Literal["name", "conflict"] = "name"
+    hurried: Annotated[
+        bool, Meta(description="With `order=conflict`: may overlook claims that were just written")
+    ] = False
+
+
+class TrustQuery(Paged, frozen=True, kw_only=True):
+    alarm: Alarm | None = None
+
+
+class CasesQuery(Paged, frozen=True, kw_only=True):
+    closed: bool | None = None
+    contested: bool | None = None
+
+
+class HistoryQuery(Paged, frozen=True, kw_only=True):
+    order: Literal["oldest", "newest"] = "oldest"
+
+    @property
+    def is_newest_first(self) -> bool:
+        return self.order == "newest"
+
+
+class RecordsQuery(HistoryQuery, frozen=True, kw_only=True):
+    kind: KindName | None = None
+    source: Name | None = None
+    claim: Name | None = None
+    live: Annotated[bool, Meta(description="Leave out retracted records and retries")] = False
+
+
+class SearchQuery(Paged, frozen=True, kw_only=True):
+    q: Annotated[str, Meta(min_length=1, max_length=512)]
+
+
+class DigestQuery(Read, frozen=True, kw_only=True):
+    rebuild: Annotated[bool, Meta(description="Compute it from the records alone")] = False
+
+
+class FactQuery(Read, frozen=True, kw_only=True):
+    wait: WaitTime = 0.0
+    explain: bool = False
+
+
+class FactsQuery(Paged, frozen=True, kw_only=True):
+    prefix: Name | None = None
+
+
+class KnowsQuery(Read, frozen=True, kw_only=True):
+    wait: WaitTime = 0.0
+    announcer: Annotated[Name | None, Meta(description="Count only this announcer")] = field(
+        default=None, name="from"
+    )
+
+
+class LineageQuery(Paged, frozen=True, kw_only=True):
+    wait: WaitTime | None = None

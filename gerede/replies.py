@@ -1,0 +1,377 @@
+"""The replies of the API, as a node makes them and as the client returns them.
+
+A field of type `Any` holds a user's JSON value. A node puts it there undecoded. A type with
+`omit_defaults` leaves out `truncated` unless it is true, and `accounts` unless they were asked for.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from gerede.records.values import Fraction, Name
+
+T = TypeVar("T")
+
+MAX_MEMBERS = 2000
+_CENTURY_MS = 100 * 365 * 24 * 3600 * 1000
+
+
+class Listing(Struct, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+class Masses(Struct, frozen=True, gc=False):
+    """An opinion: belief, disbelief and uncertainty sum to one."""
+
+    belief: float
+    disbelief: float
+    uncertainty: float
+    base_rate: float
+    probability: float
+
+
+class AccountAnswer(Struct, omit_defaults=True):
+    """What one source makes of a claim, before and after its weight."""
+
+    source: str
+    opinion: Masses
+    weight: float
+    discounted: Masses
+    ids: list[str]
+    truncated: bool = False
+
+
+class ClaimAnswer(Struct, omit_defaults=True):
+    """`fused` takes the sources at their word; `trusted` discounts each by its weight."""
+
+    claim: str
+    opinions: int
+    sources: int
+    conflict: float
+    truth: bool | None
+    fused: Masses
+    trusted: Masses
+    accounts: Sequence[AccountAnswer] = []
+    truncated: bool = False
+
+
+class ShownRating(Struct):
+    rating: float
+    deviation: float
+    volatility: float
+
+
+class RatingAnswer(ShownRating):
+    outcomes: int
+
+
+class Coherence(Struct):
+    """An agent's coherence score, with everything that went into it."""
+
+    score: float
+    prior: float
+    directives: int
+    entries: int
+    entropy: float | None
+    optimal_entropy: float
+    richness: float | None
+    temporal_factor: float
+    richness_factor: float
+    distance_factor: float
+
+
+class TrustAnswer(Struct):
+    agent: str
+    weight: float
+    muted: bool
+    alarms: list[str]
+    rating: RatingAnswer
+    opinion: Masses
+    coherence: Coherence
+
+
+class Derivation(Struct):
+    """One rated period: how its prior and its outcomes led to its posterior."""
+
+    period: int
+    start: datetime
+    prior: ShownRating
+    outcomes: int
+    score: float
+    variance: float
+    delta: float
+    posterior: ShownRating
+    opinion: Masses
+    spike: bool
+
+
+class CoherenceStep(Struct):
+    """An agent's coherence just after one entry of its journal."""
+
+    id: str
+    text: str
+    action: str | None
+    repeated: bool
+    alarms: list[str]
+    coherence: Coherence
+
+
+class SlotType(Struct):
+    """How a slot settles its rows, and which values it takes."""
+
+    mode: Literal["latest", "fused", "many"]
+    values: list[Any] | None
+    type: Literal["string", "number", "boolean"] | None
+    sharpness: float | None
+
+
+class CaseTypeAnswer(Struct):
+    name: str
+    slots: dict[str, SlotType]
+    source: str
+    id: str
+
+
+class LatestAnswer(Struct):
+    value: Any
+    source: str
+    id: str
+
+
+class ManyAnswer(Struct, omit_defaults=True):
+    values: list[Any]
+    truncated: bool = False
+
+
+class Candidate(Struct, omit_defaults=True):
+    value: Any
+    belief: float
+    sources: list[str]
+    truncated: bool = False
+
+
+class FusedAnswer(Struct, omit_defaults=True):
+    value: Any
+    belief: float
+    uncertainty: float
+    contested: bool
+    truth: Any
+    candidates: list[Candidate]
+    truncated: bool = False
+
+
+SlotAnswer = LatestAnswer | ManyAnswer | FusedAnswer | None
+
+
+class AnySlot(Struct):
+    """A `SlotAnswer` as the client reads it. The fields of other modes keep their defaults."""
+
+    value: Any = None
+    source: str | None = None
+    id: str | None = None
+    values: list[Any] = []
+    belief: float | None = None
+    uncertainty: float | None = None
+    contested: bool = False
+    truth: Any = None
+    candidates: list[Candidate] = []
+    truncated: bool = False
+
+
+class CaseAnswer(Struct, omit_defaults=True):
+    type: str
+    case: str
+    closed: bool
+    rows: int
+    late: list[str]
+    slots: dict[str, Annotated[AnySlot | None, Meta(extra={"sent_as": SlotAnswer})]]
+    truncated: bool = False
+
+    def __getitem__(self, slot: str) -> AnySlot:
+        """A slot, blank if nobody has filled it."""
+        return self.slots[slot] or AnySlot()
+
+
+class RowAnswer(Struct):
+    id: str
+    source: str
+    at: datetime | None
+    slot: str
+    value: Any
+    belief: float | None
+    note: str | None
+    late: bool
+    retracted: bool
+
+
+class SharpnessResult(Struct):
+    """`gained` and `lost` count cases, against a sharpness of 1."""
+
+    sharpness: float
+    accuracy: float
+    gained: int
+    lost: int
+
+
+class BestSource(Struct):
+    """The source that was right most often. A case that it did not answer counts as wrong."""
+
+    source: str
+    accuracy: float
+    answered: int
+
+
+class SlotEvaluation(Struct):
+    """`accuracy` is at the slot's present `sharpness`."""
+
+    cases: int
+    accuracy: float
+    majority_vote: float
+    best_source: BestSource
+    sharpness: float
+    recommended_sharpness: float
+    by_sharpness: list[SharpnessResult]
+
+
+class Evaluation(Struct):
+    """Each fused slot of a type. One with no resolved case that anyone answered is null."""
+
+    type: str
+    slots: dict[str, SlotEvaluation | None]
+
+
+Reason = Literal["not_announced", "not_listening", "joined_later", "withheld", "awaiting_delivery"]
+
+
+class KnowsAnswer(Struct):
+    """Whether an agent knows a fact. If not, `reason` says why."""
+
+    agent: str
+    fact: str
+    knows: bool
+    source: str | None = field(name="from")
+    since: str | None
+    reason: Reason | None
+
+    def __bool__(self) -> bool:
+        return self.knows
+
+
+class FactAnswer(Struct, omit_defaults=True):
+    fact: str
+    announced: bool
+    body: Any
+    known_by: list[str]
+    awaiting: list[str]
+    everyone_knows: bool
+    accounts: Sequence[KnowsAnswer] = []
+    truncated: bool = False
+
+
+class LineageItem(Struct):
+    """A fact as it reached one agent."""
+
+    fact: str
+    source: str = field(name="from")
+    since: str
+    body: Any
+
+
+class Hit(Struct, omit_defaults=True):
+    kind: Literal["claim", "case", "fact"]
+    name: str
+    type: str | None = None
+
+
+class AnswersDigest(Struct):
+    digest: str
+
+
+class Accepted(Struct):
+    """The ids of the records, in order. With `copies`, also how many nodes have them."""
+
+    ids: list[str]
+    copies: int | UnsetType = UNSET
+
+
+class Event(Struct):
+    """A record that has arrived, or a change in an agent's alarms. `cursor` resumes after it."""
+
+    type: str
+    data: dict[str, Any]
+    cursor: str
+
+
+class Peer(Struct):
+    node: str
+    address: str
+    api: str
+    state: str
+    in_sync: bool
+    clock_skew_ms: int | None
+
+
+class Faults(Struct, forbid_unknown_fields=True):
+    """Each applies to gossip in both directions. The empty object heals."""
+
+    block: Annotated[list[Name], Meta(max_length=MAX_MEMBERS)] = []
+    drop: Fraction = 0.0
+    delay_ms: Annotated[float, Meta(ge=0, le=10_000)] = 0.0
+    clock_skew_ms: Annotated[int, Meta(ge=-_CENTURY_MS, le=_CENTURY_MS)] = 0
+
+
+class Damage(Struct):
+    """Records that the disk has spoilt, and that no peer has yet sent again.
+
+    `ids` has up to 1,000 of those that can still be told. `file` is where the damaged log is kept,
+    within the data directory.
+    """
+
+    records: int
+    ids: list[str]
+    file: str
+
+
+class Upkeep(Struct):
+    """Since the start: finished checks of the whole log, and how often each file was made again."""
+
+    scrubs: int = 0
+    log_repairs: int = 0
+    views_repairs: int = 0
+    repairing: bool = False
+
+
+class Status(Struct):
+    """`clashes` are names under which two nodes run. `faults` is null unless they are allowed."""
+
+    node: str
+    cluster: str
+    version: str
+    records: int
+    digest: str
+    unread: int
+    peers: list[Peer]
+    clashes: list[str]
+    faults: Faults | None
+    # With defaults, so that a client can watch a cluster while it is upgraded.
+    damaged: list[Damage] = []
+    upkeep: Upkeep = field(default_factory=Upkeep)
+
+
+class Identity(Struct):
+    """The name is null where no token was given."""
+
+    name: str | None
+    role: str
+
+
+class Problem(Struct):
+    """`detail` names the cause and, in a write, the record and the field."""
+
+    type: str
+    title: str
+    status: int
+    detail: str

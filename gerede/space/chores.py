@@ -1,0 +1,105 @@
+"""The work that nobody asks for."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import apsw
+
+from gerede.errors import Damaged, DiskFull, Overloaded
+from gerede.gossip.effects import Now
+from gerede.log.scrub import scrub
+from gerede.space.store import Store
+from gerede.space.writer import Writer
+from gerede.work import Bell, Task, Wait, sleep
+
+_CHORE_INTERVAL_S = 0.25
+_SAVE_INTERVAL_S = 2.0
+_SAVE_CHECK_S = 0.1
+# With fewer requests and commits than this in one interval, a space has time on its hands.
+_IDLE_EVENTS = 8
+# A scrub takes a fiftieth of a busy node's time while it runs, and a thousandth in the long run.
+_SCRUB_PAUSE_S = 0.05
+_SCRUB_REST = 1000
+_LEAST_SCRUB_REST_S = 10.0
+_MOST_SCRUB_REST_S = 6 * 3600.0
+
+
+class Chores:
+    def __init__(self, store: Store, writer: Writer, clock: Callable[[], Now]) -> None:
+        # Counts requests and commits.
+        self.events = 0
+        self._store = store
+        self._writer = writer
+        self._clock = clock
+        self._is_idle = True
+        self._owing = Bell()
+        store.on_change = self._changed
+
+    def deliver(self) -> Task[None]:
+        """Writes the deliveries that fall due to the agents who listen here."""
+        store = self._store
+        while True:
+            while store.courier.has_work:
+                try:
+                    deliveries = yield from store.attempt(lambda _: store.courier.owed())
+                    yield from self._writer.write(deliveries) if deliveries else (sleep(0.0),)
+                except (DiskFull, Overloaded):
+                    yield sleep(1.0)
+            self._owing = Bell()
+            yield Wait(self._owing)
+
+    @property
+    def is_delivering(self) -> bool:
+        return self._store.courier.has_work or self._owing.rung
+
+    def tidy(self) -> Task[None]:
+        """Does ahead of time what a read would otherwise have to wait for."""
+        events = 0
+        while True:
+            self._is_idle, events = self.events - events < _IDLE_EVENTS, self.events
+            rest_s = _CHORE_INTERVAL_S
+            with suppress(Overloaded):
+                yield from self._store.attempt(lambda views: views.chores())
+                if self._is_idle:
+                    until_s = self._clock().monotonic_s + _CHORE_INTERVAL_S
+                    for step in self._store.attempt(lambda views: views.catch_up()):
+                        if self._clock().monotonic_s > until_s:
+                            rest_s = 0.01
+                            break
+                        yield step
+            yield sleep(rest_s)
+
+    def keep_views_saved(self) -> Task[None]:
+        """Reads and chores change the views too, so this cannot be left to the writer."""
+        saved_s = self._clock().monotonic_s
+        while True:
+            yield sleep(_SAVE_CHECK_S)
+            if self._store.should_save or self._clock().monotonic_s - saved_s > _SAVE_INTERVAL_S:
+                self._writer.save_views()
+                saved_s = self._clock().monotonic_s
+
+    def scrub(self) -> Task[None]:
+        """Reads the whole log again and again, so that damage is found while peers can mend it."""
+        while True:
+            worked_s = 0.0
+            # A full disk or a lock may keep a second connection out. It is no sign of damage.
+            with suppress(Overloaded, OSError, apsw.Error):
+                worked_s = yield from self._store.attempt(lambda _: self._scrub())
+                self._store.directory.upkeep.scrubs += 1
+            yield sleep(min(max(_SCRUB_REST * worked_s, _LEAST_SCRUB_REST_S), _MOST_SCRUB_REST_S))
+
+    def _scrub(self) -> Task[float]:
+        log, worked_s = self._store.log, 0.0
+        resumed_s = self._clock().monotonic_s
+        for step in scrub(self._store.directory.log_path, log.identity):
+            worked_s += self._clock().monotonic_s - resumed_s
+            yield step if step or self._is_idle else sleep(_SCRUB_PAUSE_S)
+            if log.is_closed:
+                raise Damaged("the log has been replaced")
+            resumed_s = self._clock().monotonic_s
+        return worked_s
+
+    def _changed(self) -> None:
+        self.events += 1
+        if self._store.courier.has_work:
+            self._owing.ring()

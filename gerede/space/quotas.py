@@ -1,0 +1,46 @@
+"""Bounds on what callers may hold open, so that one cannot starve the rest."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gerede.errors import Overloaded, TooManyOpen
+from gerede.records.requests import MAX_REQUEST_BYTES
+from gerede.records.roles import Caller
+
+MAX_WAITS = 10_000
+MAX_WAITS_EACH = 64
+
+
+class Quota:
+    def __init__(self, what: str, total: int, each: int) -> None:
+        self.used = 0
+        self._what = what
+        self._total = total
+        self._each = each
+        self._held: Counter[str | None] = Counter()
+
+    @contextmanager
+    def hold(self, caller: Caller, amount: int = 1) -> Iterator[None]:
+        name = caller.name
+        # Without tokens there is no telling callers apart.
+        if name is not None and self._held[name] + amount > self._each:
+            raise TooManyOpen(f"one caller may have {self._each:,} {self._what} at a time")
+        if self.used + amount > self._total:
+            raise Overloaded(f"this node has its limit of {self._total:,} {self._what}")
+        self.used += amount
+        self._held[name] += amount
+        try:
+            yield
+        finally:
+            self.used -= amount
+            self._held[name] -= amount
+            if not self._held[name]:
+                del self._held[name]
+
+
+class Quotas:
+    def __init__(self) -> None:
+        self.waits = Quota("open waits and streams", MAX_WAITS, MAX_WAITS_EACH)
+        self.uploads = Quota("bytes of writes", 4 * MAX_REQUEST_BYTES, 2 * MAX_REQUEST_BYTES)
+        self.surveys = Quota("exports, backups, digests and evaluations", 8, 4)

@@ -1,0 +1,112 @@
+"""A space's routes: one for each kind of record and each question, its streams, and its status."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from gerede.questions import history
+from gerede.questions.queries import LineageQuery, Plain, Timed
+from gerede.questions.table import QUESTIONS, Question
+from gerede.records.blocks import encode
+from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record
+from gerede.records.requests import MAX_RECORDS, parse
+from gerede.records.roles import Role
+from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
+from gerede.space import streams
+from gerede.space.access import authorise, authorise_by_history
+from gerede.space.calls import Call, Reply, Route
+from gerede.space.service import Service
+from gerede.views.views import Views
+from gerede.work import Task, Work, done
+
+
+class WriteQuery(Timed, frozen=True, kw_only=True):
+    copies: Annotated[
+        int, Meta(ge=1, le=MAX_MEMBERS, description="Wait until this many nodes have it on disk")
+    ] = 1
+
+
+def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) -> Task[Reply]:
+    service.writer.check_room()
+    records, wanted = parse(call.body, kind), call.query.copies
+    if authorise(call.caller, records):
+        yield from service.read(partial(authorise_by_history, call.caller, records))
+    if wanted == 1:
+        return Reply(encode(Accepted((yield from service.writer.write(records)).ids)), 201)
+    with service.quotas.waits.hold(call.caller):
+        accepted = yield from _write_copies(service, records, call.query)
+    return Reply(encode(accepted), 201 if (accepted.copies or 0) >= wanted else 202)
+
+
+def _write_copies(service: Service, records: Sequence[Record], query: WriteQuery) -> Task[Accepted]:
+    written = yield from service.writer.write(records, confirm=True)
+    reached = yield from service.copies.wait(written.sought, query.copies, query.timeout)
+    return Accepted(written.ids, reached)
+
+
+def _ask(question: Question, service: Service, call: Call[Any]) -> Task[Reply]:
+    query, store = call.query, service.store
+    is_inbox = isinstance(query, LineageQuery) and query.wait is not None
+
+    def answer(_: Views) -> Work[Any]:
+        nonlocal query
+        views = store.as_of(query.last_id)
+        if not is_inbox:
+            return (yield from question.answer(views, query, *call.names))
+        page = yield from history.inbox(views, query, call.names[0], service.clock().wall_ms)
+        # The next look goes on from where this one ended.
+        query = replace(query, cursor=page.next)
+        return page
+
+    if wait_s := getattr(query, "wait", None):
+        found = yield from service.wait_for(call, answer, question.is_news, wait_s)
+    elif question.is_survey:
+        with service.quotas.surveys.hold(call.caller):
+            found = yield from service.read(answer)
+    elif question.is_kept and "?" not in call.target:
+        kept = yield from service.read(
+            lambda views: store.replies.make(call.target, _reply(call.route, answer(views))),
+            query.timeout,
+        )
+        return kept[1]
+    else:
+        found = yield from service.read(answer, query.timeout)
+    return Reply(encode(found))
+
+
+def _reply(route: Route, answer: Work[Any]) -> Work[tuple[Route, Reply]]:
+    return route, Reply(encode((yield from answer)))
+
+
+def _status(service: Service, call: Call[Timed]) -> Task[Reply]:
+    return done(Reply(encode(service.status())))
+
+
+def _whoami(service: Service, call: Call[Plain]) -> Task[Reply]:
+    return done(Reply(encode(Identity(call.caller.name, call.caller.role.name.lower()))))
+
+
+def _writes() -> Iterator[Route]:
+    for path, kind in (*KINDS_BY_PATH.items(), ("records", None)):
+        one: Any = kind or AnyRecord
+        summary = kind.__doc__ if kind else "Writes records of any kinds, each with its `kind`."
+        body = one | Annotated[list[one], Meta(max_length=MAX_RECORDS)]
+        role, handler = kind.role if kind else Role.AGENT, partial(_write, kind)
+        yield Route("POST", f"/v1/{path}", role, handler, summary or "", WriteQuery, body, Accepted)
+
+
+ROUTES = [
+    *_writes(),
+    *(
+        Route("GET", it.path, it.role, partial(_ask, it), it.summary, it.query, reply=it.reply)
+        for it in QUESTIONS
+    ),
+    *streams.ROUTES,
+    Route(
+        "GET", "/v1/status", Role.READER, _status, "This node and its peers.", Timed, None, Status
+    ),
+    Route("GET", "/v1/whoami", Role.READER, _whoami, "The caller's name and role.", reply=Identity),
+]

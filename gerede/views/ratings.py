@@ -1,0 +1,194 @@
+"""Keeps the rating periods in step with the records, on demand.
+
+Taking in a record costs next to nothing here. The work is done by `settle`, which a reader runs
+before it looks at a rating.
+"""
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+import apsw
+import msgspec
+
+from gerede.exact import GRAIN, grains
+from gerede.index.index import Change, Index
+from gerede.index.register import Lens
+from gerede.model.agents import Dossier
+from gerede.model.cases import Definition
+from gerede.records.ids import NEVER, milliseconds
+from gerede.records.kinds import (
+    Outcome,
+)
+from gerede.records.subjects import (
+    CASE,
+    POLICY,
+    RATED,
+    case_subject,
+    end_of,
+    name_of,
+)
+from gerede.sqlite import column, rows, texts
+from gerede.views.folds import Folds
+from gerede.views.followers import Follower
+from gerede.views.periods import NOBODY, Game, Periods, Rated
+from gerede.views.scoring import Scored, score
+from gerede.work import Work
+
+_REPLAY_STEP = 64
+# Keys: of whatever may move some rating, and of what has moved them all.
+_NEWS, _EVERYONE = "?news", "?everyone"
+
+
+class Ratings(Follower):
+    name, version = "ratings", 1
+    schema = """CREATE TABLE IF NOT EXISTS
+        scored(subject TEXT PRIMARY KEY, until TEXT, shape TEXT, games BLOB);
+        CREATE INDEX IF NOT EXISTS scored_by_until ON scored(until)"""
+
+    def __init__(self, db: apsw.Connection, index: Index, folds: Folds) -> None:
+        super().__init__(db, index, folds)
+        self._versions = folds.versions
+        self.periods = Periods(db, lambda agent: self._versions.touch({_key_of(agent)}))
+        # The `period_seconds` and `tau` in use. A policy read before a pause may differ.
+        basis = self._notes.get("basis", tuple[int, float]) if self.through else None
+        self.basis: tuple[int, float] = basis or (0, 0.0)
+        # No record with a greater id can change a side that was scored.
+        self._scored_until = db.execute("SELECT max(until) FROM scored").get or ""
+        self._news = True
+        self.settled = False
+        # A view of the past is made for a question or two, so it starts out rating only the
+        # agents of the first. None stands for everyone.
+        self._scope: set[str] | None = None if folds.lens == Lens() else set()
+
+    def apply(self, change: Change) -> None:
+        news = RATED in change.touched or POLICY in change.touched
+        for seq, record, was_live, is_live in change.flips:
+            if not isinstance(record, Outcome):
+                news |= self._mark(record.subjects()[: record.is_rated])
+            elif seq <= self.through:
+                games = self._games(record)
+                self._count(games * is_live, games * was_live)
+        if change.flips or change.lowest_id < self._scored_until:
+            news |= self._mark(self._with_other_sides(change))
+        if news:
+            self._news, self.settled = True, False
+            self._versions.touch({_NEWS})
+
+    def settle(self, agents: Collection[str] | None = None) -> Work[None]:
+        """Makes the ratings of these agents, or of all, right until the caller next yields."""
+        # Whose rating a new outcome moves is known only once someone has replayed it.
+        self._versions.note(_NEWS)
+        if not self.settled or self._scope is not None:
+            yield from self._versions.apart(self._settle(agents))
+
+    def current(self, agent: str) -> Work[Rated]:
+        """What is made of it may be kept, and used again after any `settle` of this agent."""
+        yield from self._versions.apart(self._settle((agent,)))
+        self._versions.note(_key_of(agent))
+        self._versions.note(_EVERYONE)
+        return self.periods.current(agent)
+
+    def _settle(self, agents: Collection[str] | None) -> Work[None]:
+        if self._scope is not None and (agents is None or not self._scope.issuperset(agents)):
+            self._widen(None if agents is None or self._scope else set(agents))
+        steps = 0
+        while not self.settled:
+            if self._news:
+                yield from self._take_in()
+            elif (period := self.periods.first_due()) is None:
+                self.settled = True
+            # A few steps usually finish the job, and cost less than asking whom they reach.
+            elif (steps := steps + 1) == 4 and not self._reaches(period, agents):
+                return
+            else:
+                self.periods.replay(period, self.basis[1], _REPLAY_STEP)
+                yield
+
+    def _widen(self, scope: set[str] | None) -> None:
+        self._scope = scope
+        self._restart(self.basis)
+
+    def _restart(self, basis: tuple[int, float]) -> None:
+        self.periods.clear()
+        self._db.execute("DELETE FROM scored")
+        self._rewind()
+        self._notes.put("basis", basis)
+        self.basis, self._news, self.settled = basis, True, False
+
+    def _count(self, added: list[Game], removed: list[Game]) -> None:
+        scope = self._scope
+        if scope is not None and any(it.opponent and it.agent in scope for it in added):
+            self._widen(None)
+        else:
+            self.periods.count(added, removed, scope)
+
+    def _reaches(self, period: int, agents: Collection[str] | None) -> bool:
+        return agents is None or any(self.periods.plays_from(it, period) for it in agents)
+
+    def _take_in(self) -> Work[None]:
+        policy = yield from self._folds.policy()
+        if (basis := (policy.period_seconds, policy.tau)) != self.basis:
+            self._restart(basis)
+        self._news = self.is_behind
+        yield from self.catch_up()
+
+    def _step(self) -> None:
+        page = self._index.select(RATED, self.through, self._folds.lens)
+        self.through = page.through
+        self._mark({it.subjects()[0] for it in page.records if not isinstance(it, Outcome)})
+        outcomes = (record for record in page.records if isinstance(record, Outcome))
+        self._count([game for outcome in outcomes for game in self._games(outcome)], [])
+
+    def _refresh(self, subject: str) -> Work[Callable[[], object]]:
+        fold = yield from self._folds.at(subject)
+        if isinstance(fold, Dossier):
+            return partial(self.periods.set_start, name_of(subject), fold.start)
+        if isinstance(fold, Definition):
+            # Agents define their types at every start, and mostly as they were.
+            sql = "SELECT subject FROM scored WHERE subject BETWEEN ? AND ? AND shape != ?"
+            bounds = (cases := case_subject(name_of(subject), "")), end_of(cases)
+            return lambda: self._mark(column(self._db, sql, *bounds, fold.shape))
+        scored = yield from score(self._index, self._folds, subject)
+        return partial(self._rescore, subject, fold.variant, scored)
+
+    def _rescore(self, subject: str, shape: str, scored: list[Scored]) -> None:
+        games = [
+            Game(source, NOBODY, self._period(verdict.at_ms), earned)
+            for verdict, scores in scored
+            for source, earned in scores.items()
+        ]
+        until = max((verdict.first_id for verdict, _ in scored), default="")
+        old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING games", (subject,))
+        self._count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
+        # A case is kept even with no verdict, as a new definition may revive a resolution.
+        if until or subject[0] == CASE:
+            row = subject, until, shape, msgspec.json.encode(games)
+            self._db.execute("INSERT INTO scored VALUES (?, ?, ?, ?)", row)
+            self._scored_until = max(self._scored_until, until)
+
+    def _with_other_sides(self, change: Change) -> list[str]:
+        """The scored subjects with a new or flipped record from before their verdict."""
+        lowest: dict[str, str] = {}
+        for record in (*change.records, *change.void, *(flip.record for flip in change.flips)):
+            for subject in record.subjects()[:1]:
+                lowest[subject] = min(lowest.get(subject, NEVER), record.id)
+        if not lowest:
+            return []
+        sql = "SELECT subject, until FROM scored WHERE subject IN carray(?)"
+        scored = rows(self._db, sql, texts(lowest))
+        return [subject for subject, until in scored if lowest[subject] < until]
+
+    def _games(self, outcome: Outcome) -> list[Game]:
+        assert outcome.at
+        period, earned = self._period(milliseconds(outcome.at)), grains(outcome.score)
+        games = [Game(outcome.agent, outcome.opponent or NOBODY, period, earned)]
+        if outcome.opponent:
+            games.append(Game(outcome.opponent, outcome.agent, period, GRAIN - earned))
+        return games
+
+    def _period(self, time_ms: int) -> int:
+        return time_ms // (1000 * self.basis[0])
+
+
+def _key_of(agent: str | None) -> str:
+    return _EVERYONE if agent is None else "=" + agent

@@ -1,0 +1,110 @@
+"""Each agent's weight, kept until something that it depends on changes."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import NamedTuple
+
+from gerede.exact import total
+from gerede.index.versions import Kept
+from gerede.model import trust
+from gerede.model.agents import Dossier, Journal
+from gerede.model.coherence import assess
+from gerede.model.ratings import SPIKE_MEMORY, surprise
+from gerede.records.ids import nearest_second
+from gerede.replies import Coherence, Derivation, RatingAnswer, ShownRating, TrustAnswer
+from gerede.views.folds import Folds
+from gerede.views.ratings import Ratings
+from gerede.work import Work
+
+_MAX_CACHED_AGENTS = 50_000
+_AGENTS_PER_STEP = 256
+
+
+class Conduct(NamedTuple):
+    coherence: Coherence
+    alarms: list[str]
+    muted: bool
+
+
+class Trust:
+    def __init__(self, folds: Folds, ratings: Ratings) -> None:
+        self._folds = folds
+        self.ratings = ratings
+        self._conduct: Kept[Conduct] = Kept(folds.versions, _MAX_CACHED_AGENTS)
+        self._weights: Kept[float] = Kept(folds.versions, _MAX_CACHED_AGENTS)
+        self._spirals: Kept[bool] = Kept(folds.versions, _MAX_CACHED_AGENTS)
+
+    def weights(self, agents: Collection[str]) -> Work[dict[str, float]]:
+        if not (agents := sorted(agents)):
+            return {}
+        yield from self.ratings.settle(agents)
+        weights = {}
+        for count, agent in enumerate(agents, 1):
+            if (weight := self._weights.get(agent)) is None:
+                weight = yield from self._weights.make(agent, self._weigh(agent))
+                yield
+            elif count % _AGENTS_PER_STEP == 0:
+                yield
+            weights[agent] = weight
+        return weights
+
+    def conduct(self, agent: str) -> Work[Conduct]:
+        return self._conduct.get(agent) or (
+            yield from self._conduct.make(agent, self._assess(agent))
+        )
+
+    def answer(self, agent: str) -> Work[TrustAnswer]:
+        policy = yield from self._folds.policy()
+        coherence, alarms, muted = yield from self.conduct(agent)
+        yield from self.ratings.settle((agent,))
+        rating, outcomes = yield from self.ratings.current(agent)
+        if (spirals := outcomes and self._spirals.get(agent)) is None:
+            spirals = yield from self._spirals.make(agent, self._spirals_down(agent))
+        if spirals:
+            alarms = sorted([*alarms, trust.DEATH_SPIRAL])
+        opinion = rating.projected()
+        weight = trust.weight(opinion, coherence, muted, policy)
+        shown = RatingAnswer(*rating.shown(), outcomes)
+        return TrustAnswer(agent, weight, muted, alarms, shown, opinion, coherence)
+
+    def derivation(self, agent: str, before: int) -> Work[Derivation | None]:
+        """The agent's last rated period before the given one."""
+        yield from self.ratings.settle((agent,))
+        period_seconds, tau = self.ratings.basis
+        period = next(self.ratings.periods.history(agent, before), None)
+        if period is None:
+            return None
+        seen = surprise(period.prior, period.games)
+        return Derivation(
+            period=period.number,
+            start=nearest_second(period.number * period_seconds * 1000),
+            prior=ShownRating(*period.prior.shown()),
+            outcomes=sum(game.played for game in period.games),
+            score=total(game.score for game in period.games),
+            variance=seen.variance,
+            delta=seen.delta,
+            posterior=ShownRating(*period.posterior.shown()),
+            opinion=period.posterior.projected(),
+            spike=self.ratings.periods.spike(agent, period, tau) != 0,
+        )
+
+    def _assess(self, agent: str) -> Work[Conduct]:
+        policy = yield from self._folds.policy()
+        dossier = yield from self._folds.of(Dossier, agent)
+        journal = yield from self._folds.of(Journal, agent)
+        coherence, alarms = assess(
+            journal.window, journal.records, dossier.directives, dossier.complexity, policy
+        )
+        return Conduct(coherence, alarms, dossier.muted)
+
+    def _weigh(self, agent: str) -> Work[float]:
+        policy = yield from self._folds.policy()
+        conduct = yield from self.conduct(agent)
+        opinion = (yield from self.ratings.current(agent)).rating.projected()
+        return trust.weight(opinion, conduct.coherence, conduct.muted, policy)
+
+    def _spirals_down(self, agent: str) -> Work[bool]:
+        yield from self.ratings.current(agent)
+        periods, tau = self.ratings.periods, self.ratings.basis[1]
+        latest = islice(periods.history(agent), SPIKE_MEMORY)
+        return any(periods.spike(agent, it, tau) < 0 for it in latest)

@@ -1,0 +1,118 @@
+"""A disk that changes what was written to it, under real nodes."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from gerede_node.local import until
+from tests.support.loads import vote
+
+TYPE = {"source": "ops", "name": "payment", "slots": {"amount": {}}}
+ROW = {"source": "clerk", "type": "payment", "case": "1", "slot": "amount", "value": 9500}
+
+
+def spoil(node, old, new):
+    path = node.data / "records.db"
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with path.open("r+b") as file:
+        file.seek(file.read().index(old))
+        file.write(new)
+
+
+def amount(api):
+    return api.get("cases", "payment", "1")["slots"]["amount"]
+
+
+def metric(api, name):
+    lines = api.request("GET", "/metrics").body.decode().splitlines()
+    return next(float(line.split()[-1]) for line in lines if line.startswith(name))
+
+
+def verify(api):
+    command = [sys.executable, "-m", "gerede_node", "verify", "--url", api.node.url, "--wait", "0"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_a_flipped_digit_reaches_no_reader_and_no_peer_and_is_fetched_again(start_cluster):
+    cluster = start_cluster(2)
+    rotten, healthy = cluster.apis
+    rotten.write("case-types", TYPE)
+    [id] = rotten.write("rows", ROW)
+    cluster.converge()
+    digest = rotten.get("status")["digest"]
+    for node in cluster.nodes:
+        node.stop()
+    spoil(rotten.node, b'"value":9500', b'"value":1500')
+    rotten.node.start()
+    assert amount(rotten) is None
+    cluster.add().start()
+    cluster.converge()
+    assert amount(cluster.apis[2]) is None
+
+    [damage] = rotten.get("status")["damaged"]
+    assert (damage["records"], damage["ids"]) == (1, [id])
+    assert b'"value":1500' in (rotten.node.data / damage["file"]).read_bytes()
+    assert metric(rotten, "gerede_damaged_records") == 1
+    assert metric(rotten, 'gerede_repairs_total{file="log"}') == 1
+
+    healthy.node.start()
+    until(lambda: {api.get("status")["digest"] for api in cluster.apis} == {digest}, "the repair")
+    assert [amount(api)["value"] for api in cluster.apis] == [9500] * 3
+    assert rotten.get("status")["damaged"] == []
+    assert not (rotten.node.data / damage["file"]).exists()
+    assert verify(rotten).returncode == 0
+
+
+def test_a_lone_node_names_what_it_lost_serves_the_rest_and_takes_it_back_from_an_export(api):
+    lost, kept = api.write("opinions", [vote("c") | {"source": it} for it in ("scout", "probe")])
+    exported = api.bytes("export").splitlines()
+    api.node.stop()
+    spoil(api.node, b'"source":"scout"', b'"source";"scout"')
+    for _ in range(2):
+        api.node.start()
+        assert api.get("claims", "c")["opinions"] == 1
+        assert api.get("records", kept)["source"] == "probe"
+        assert [it["ids"] for it in api.get("status")["damaged"]] == [[lost]]
+        report = verify(api)
+        assert (
+            report.returncode == 1 and f"lost 1 record to a damaged disk ({lost})" in report.stdout
+        )
+        api.node.stop()
+    api.node.start()
+    api.write("records", b"[%b]" % b",".join(exported))
+    assert (api.get("claims", "c")["opinions"], api.get("status")["damaged"]) == (2, [])
+
+
+def test_a_running_node_finds_damage_that_nobody_reads(api):
+    api.write("opinions", [vote("quiet"), vote("other")])
+    until(lambda: api.get("status")["upkeep"]["scrubs"], "the first scrub")
+    spoil(api.node, b'"claim":"quiet"', b'"claim":"quieu"')
+    until(lambda: api.get("status")["damaged"], "the next scrub")
+    assert [it["claim"] for it in api.items("claims")] == ["other"]
+    assert api.request("GET", "/readyz").status == 200
+
+
+@pytest.mark.parametrize("table", ["id", "filing_data", "memo", "rating", "sum", "note"])
+def test_views_with_a_zeroed_page_are_made_again(api, table):
+    api.write("opinions", [vote(f"c{n % 50}") for n in range(2000)])
+    api.write("outcomes", {"source": "judge", "agent": vote()["source"], "score": 1})
+    before = api.bytes("claims", "c1"), api.bytes("answers", "digest"), api.bytes("records")
+    api.node.stop()
+    path = api.node.data / "views.db"
+    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as db:
+        [page] = db.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+    api.node.start()
+    assert (
+        api.bytes("claims", "c1"),
+        api.bytes("answers", "digest"),
+        api.bytes("records"),
+    ) == before
+    upkeep = api.get("status")["upkeep"]
+    assert (upkeep["log_repairs"], upkeep["views_repairs"]) == (0, 1)
