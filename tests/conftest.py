@@ -5,6 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.nodes import Cluster
 
+pytest_plugins = ["tests.support.needs"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -16,6 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.needs import needs
+
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^( *)```(python|console)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,6 +55,7 @@ def run_console(block, place):
     assert status == 0, f"{place}: {dict(enumerate(given, 100)).get(status, status)}"
 
 
+@needs("curl")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )

@@ -1,7 +1,6 @@
 import os
 import random
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 
 from gerede import Client
 from gerede_node.local import until
+from tests.support.needs import needs
 
 ROOT = Path(__file__).parents[2]
 
@@ -107,7 +107,7 @@ def test_an_interrupted_demo_leaves_nothing_behind(tmp_path):
         demo.terminate()
 
 
-@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+@needs("uv")
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

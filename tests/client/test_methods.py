@@ -1,5 +1,4 @@
 import inspect
-import shutil
 import ssl
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import pytest
 from gerede import AsyncClient, Client
 from gerede.errors import Conflict, Invalid, NotFound, SetupError, TooFewCopies, Unreachable
 from tests.security.test_https import certify
+from tests.support.needs import needs
 
 
 def assert_holds_all_of(typed, sent):
@@ -168,7 +168,7 @@ def test_a_forked_child_does_not_read_its_parents_replies(shared_api):
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+@needs("openssl")
 def test_a_certificate_is_checked_against_the_given_roots(connect, start_cluster, tmp_path):
     certificate, key = certify(tmp_path / "node")
     [node] = start_cluster(1, options=["--tls-cert", certificate, "--tls-key", key]).nodes

@@ -1,9 +1,8 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.tabs import PATIENCE_MS, Tab
+from tests.support.needs import require
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -11,7 +10,7 @@ expect.set_options(timeout=PATIENCE_MS)
 # Playwright holds the thread's event loop, so it must be gone before other modules need one.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    chromium = require("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 

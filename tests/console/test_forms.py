@@ -6,6 +6,7 @@ import time
 from playwright.sync_api import expect
 
 from gerede_node.tokens import Caller, Role, issue
+from tests.support.needs import needs
 
 
 def test_a_claim_is_stated_resolved_and_retracted(shared_api, open_tab):
@@ -78,6 +79,7 @@ def test_muting_and_a_refusal_and_escape(shared_api, open_tab):
     assert shared_api.get("trust", "loud")["muted"]
 
 
+@needs("curl")
 def test_the_commands_on_empty_pages_fill_them(api, open_tab):
     tab = open_tab(api)
     for names in (["agents"], ["claims"], ["cases"], ["facts"], ["claims", "it's $(false)"]):

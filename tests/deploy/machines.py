@@ -3,14 +3,11 @@
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
-
-import pytest
 
 from tests.support.nodes import Api
 
@@ -30,10 +27,6 @@ _OVERLAYS = """
     rm -rf /opt/gerede /etc/gerede /var/lib/gerede
     ln -s "$2" /opt/gerede
 """
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
 
 
 def provision(host, scratch):

@@ -9,7 +9,8 @@ from gerede_node.keys import keep_secret
 from gerede_node.local import until
 from tests.deploy.machines import DEPLOY, ROOT, Container, api_of
 from tests.security.callers import token
-from tests.support.namespaces import Network, needs_namespaces
+from tests.support.namespaces import Network
+from tests.support.needs import needs, needs_namespaces
 from tests.support.nodes import path
 
 pytestmark = needs_namespaces
@@ -83,6 +84,7 @@ def start_pod(host, name, pod, secret_file):
     return container
 
 
+@needs("curl")
 def test_the_stateful_set_gives_three_nodes_that_need_tokens(tmp_path):
     objects = yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())
     specs = {(it["kind"], it["metadata"]["name"]): it["spec"] for it in objects}

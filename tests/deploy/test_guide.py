@@ -14,8 +14,9 @@ import pytest
 
 from gerede_node.local import until
 from tests.deploy import systemctl
-from tests.deploy.machines import ROOT, SYSTEM_PATH, api_of, as_user, needs, provision
-from tests.support.namespaces import Network, needs_namespaces
+from tests.deploy.machines import ROOT, SYSTEM_PATH, api_of, as_user, provision
+from tests.support.namespaces import Network
+from tests.support.needs import needs, needs_namespaces
 
 pytestmark = [needs_namespaces, needs("curl")]
 

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.support.namespaces import Network, needs_namespaces
+from tests.support.namespaces import Network
+from tests.support.needs import needs_namespaces
 
 pytestmark = needs_namespaces
 

@@ -7,8 +7,9 @@ import subprocess
 import yaml
 
 from gerede_node.cli.node import node
-from tests.deploy.machines import DEPLOY, ROOT, needs, provision
-from tests.support.namespaces import Network, needs_namespaces
+from tests.deploy.machines import DEPLOY, ROOT, provision
+from tests.support.namespaces import Network
+from tests.support.needs import needs, needs_namespaces
 
 PAGE = ROOT / "docs" / "operations.md"
 

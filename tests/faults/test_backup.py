@@ -13,7 +13,8 @@ import pytest
 
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
-from tests.support.machines import Disk, memory_mib, metric, needs_mounts
+from tests.support.machines import Disk, memory_mib, metric
+from tests.support.needs import needs_mounts
 
 
 def back_up(url, file):

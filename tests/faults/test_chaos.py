@@ -3,7 +3,7 @@
 import pytest
 
 from bench.chaos import Write, check, run
-from tests.support.namespaces import needs_namespaces
+from tests.support.needs import needs_namespaces
 
 
 @needs_namespaces

@@ -7,7 +7,8 @@ import pytest
 
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
-from tests.support.machines import Disk, logged, needs_mounts
+from tests.support.machines import Disk, logged
+from tests.support.needs import needs_mounts
 
 pytestmark = needs_mounts
 

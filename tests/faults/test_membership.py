@@ -9,7 +9,8 @@ import pytest
 from gerede_node.local import until
 from tests.support.loads import assert_whole, vote
 from tests.support.machines import HostedCluster, logged
-from tests.support.namespaces import Network, needs_namespaces
+from tests.support.namespaces import Network
+from tests.support.needs import needs_namespaces
 from tests.support.peers import MockPeer
 
 

@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from gerede_node.api.routes import ROUTES
 from tests.files.story import tell
+from tests.support.needs import needs
 
 HERE = Path(__file__).parent
 
@@ -74,7 +75,7 @@ def test_schemathesis_finds_no_failure_and_no_mismatch(api, tmp_path):
     assert int(re.search(r"(\d+) generated", report)[1]) > 400
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs node and npm")
+@needs("node", "npm")
 def test_a_generated_typescript_client_writes_and_reads(shared_api, tmp_path):
     url = shared_api.node.url
     shutil.copy(HERE / "client.ts", tmp_path)
@@ -88,7 +89,7 @@ def test_a_generated_typescript_client_writes_and_reads(shared_api, tmp_path):
     assert float(run("node", "--eval", script, cwd=tmp_path)) == pytest.approx(0.9)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+@needs("chromium")
 def test_the_page_shows_every_operation_and_loads_nothing(shared_api, document):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

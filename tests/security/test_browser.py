@@ -1,6 +1,5 @@
 """A page from another origin, in a real browser, against a loopback node that takes no tokens."""
 
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.security.callers import metrics
+from tests.support.needs import require
 from tests.support.nodes import path
 
 # The browser resolves these names to loopback, as a rebinding DNS server would, and no others.
@@ -39,7 +39,7 @@ ATTEMPTS = """async ([node, vote]) => {
 
 @pytest.fixture(scope="module")
 def page():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
+    chromium = require("chromium")
     with sync_playwright() as playwright:
         options = [RESOLVER, "--no-proxy-server"]
         yield playwright.chromium.launch(executable_path=chromium, args=options).new_page()

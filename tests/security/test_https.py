@@ -1,6 +1,5 @@
 """The API over HTTPS, from a given certificate."""
 
-import shutil
 import subprocess
 from http.client import HTTPException
 
@@ -9,8 +8,9 @@ import pytest
 from gerede import Client
 from gerede.errors import SetupError, Unreachable
 from tests.security.callers import Guarded
+from tests.support.needs import needs
 
-pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+pytestmark = needs("openssl")
 
 
 def certify(stem):

@@ -10,6 +10,7 @@ import pytest
 
 from gerede_node.local import until
 from tests.security.callers import Guarded, metrics, pending
+from tests.support.needs import needs_linux
 from tests.support.nodes import path
 
 WAITS_EACH = 64
@@ -115,7 +116,7 @@ def test_a_body_that_stops_or_drips_gets_408_and_stores_nothing(impatient, dripp
     assert impatient.get("status")["records"] == before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs TCP_USER_TIMEOUT")
+@needs_linux  # For TCP_USER_TIMEOUT.
 def test_a_reader_that_stalls_is_dropped(tmp_path):
     with hurried(tmp_path, "server.STALL_S = 2.0") as cluster:
         (api,) = cluster.apis

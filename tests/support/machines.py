@@ -10,18 +10,10 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
 from gerede_node.config import Address
 from tests.support.nodes import Api, Cluster
 
 MIB = 1 << 20
-
-needs_mounts = pytest.mark.skipif(
-    sys.platform != "linux"
-    or subprocess.run(["sh", "-c", "unshare --mount true"], capture_output=True).returncode != 0,
-    reason="needs root, to mount a small disk",
-)
 
 
 class Disk:

@@ -7,7 +7,6 @@ waits on a pipe from this one, so even a killed test leaves none behind.
 
 import ctypes
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,16 +15,7 @@ from contextlib import ExitStack, suppress
 from itertools import permutations, product
 from pathlib import Path
 
-import pytest
-
 _UNSHARE = ["unshare", "--net", "--mount", "--uts"]
-_TOOLS = ("unshare", "nsenter", "ip", "nft")
-
-needs_namespaces = pytest.mark.skipif(
-    not all(map(shutil.which, _TOOLS))
-    or subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode != 0,
-    reason="needs root, util-linux, iproute2 and nftables",
-)
 
 
 class Host:
