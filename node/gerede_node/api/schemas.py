@@ -77,7 +77,9 @@ class Schemas:
 
     def _reference(self, struct: Any, form: Form) -> Schema:
         cls = get_origin(struct) or struct
-        name = "".join(getattr(it, "__name__", "Record") for it in (*get_args(struct), cls))
+        # The one parameter that is no class is the union of all records.
+        parts = (*get_args(struct), cls)
+        name = "".join(it.__name__ if isinstance(it, type) else "Record" for it in parts)
         # Any other struct that a request may hold reads the same in a reply.
         name = form.value.format(name) if issubclass(cls, Record) else name
         if name not in self.components:
