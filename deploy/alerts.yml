@@ -10,11 +10,42 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is down, or the scraper's token no longer works"
 
+      # One event is enough here, and `rate` misses any that come before a series' first sample.
+      # So a count fires unless it stood the same five minutes ago, in the same process. Looking a
+      # day further back bridges gaps in scraping.
       - alert: GeredeDiskFull
-        expr: sum by (instance) (rate(gerede_request_seconds_count{status="507"}[5m])) > 0
+        expr: |
+          sum by (instance) (
+            gerede_request_seconds_count{status="507"} > 0 unless (
+              gerede_request_seconds_count{status="507"}
+                == last_over_time(gerede_request_seconds_count{status="507"}[1d] offset 5m)
+              unless on (instance, job) process_start_time_seconds{job="gerede"}
+                != last_over_time(process_start_time_seconds{job="gerede"}[1d] offset 5m)
+            )
+          )
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refuses writes until its disk has room"
+
+      # As above, over an hour. Most repairs are made at start, before the first sample.
+      - alert: GeredeDiskRotting
+        expr: |
+          gerede_repairs_total > 0 unless (
+            gerede_repairs_total == last_over_time(gerede_repairs_total[1d] offset 1h)
+            unless on (instance, job) process_start_time_seconds{job="gerede"}
+              != last_over_time(process_start_time_seconds{job="gerede"}[1d] offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found its {{ $labels.file }} damaged; check its disk"
+
+      # A peer that has the records supplies them well within this time.
+      - alert: GeredeDamaged
+        expr: gerede_damaged_records > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost records to disk damage, and no peer has supplied them"
 
       - alert: GeredeRequestsFailing
         expr: |
