@@ -1,5 +1,6 @@
 # Three nodes to try Gerede with: `docker compose up`, then http://127.0.0.1:7610.
-# They take no tokens and allow faults, so keep the ports on loopback. See docs/operations.md.
+# They take no tokens and allow faults, so keep the ports on loopback, and use Docker 28 or later:
+# before that, neighbours on the network can reach such ports too. See docs/operations.md.
 
 name: gerede
 

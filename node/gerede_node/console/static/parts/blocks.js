@@ -73,7 +73,8 @@ export function empty(text, ...writes) {
   // A name from the URL must stay text in the shell that this is pasted into.
   const quoted = (body) => `'${JSON.stringify(body).replaceAll("'", "\\u0027")}'`;
   const command = ([path, body]) =>
-    `curl ${new URL(`v1/${path}`, location)}${credentials} \\\n  --json ${quoted(body)}`;
+    `curl ${new URL(`v1/${path}`, location)}${credentials} \\\n` +
+    `  -H 'Content-Type: application/json' \\\n  -d ${quoted(body)}`;
   return h(
     "div.empty",
     h("p", text),
