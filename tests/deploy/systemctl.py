@@ -3,6 +3,7 @@
 Usage: systemctl.py JOURNAL PREFIX VERB [--now] UNIT. PREFIX is a command that changes the user.
 """
 
+import ctypes
 import os
 import re
 import select
@@ -15,6 +16,8 @@ from string import Template
 
 STOPPING = "stopping\n"
 _RUNTIME = Path("/var/lib/units")
+# The system call's number. Pythons that are built for old kernels lack `os.pidfd_open`.
+_PIDFD_OPEN = 434
 
 
 def start(name, journal, prefix):
@@ -44,8 +47,9 @@ def start(name, journal, prefix):
 def stop(journal):
     journal.write(STOPPING)
     journal.flush()
-    process = os.pidfd_open(int((_RUNTIME / "pid").read_text()))
-    signal.pidfd_send_signal(process, signal.SIGTERM)
+    pid = int((_RUNTIME / "pid").read_text())
+    process = ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)
+    os.kill(pid, signal.SIGTERM)
     assert select.select([process], [], [], 15)[0], "the node did not stop in time"
 
 
