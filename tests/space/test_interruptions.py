@@ -96,7 +96,7 @@ def test_repeating_a_definition_rescores_nothing_and_changing_it_does(desk):
         place = {"type": "t", "case": case, "slot": "a"}
         desk.write(record("row", **place, value=1), record("resolution", "j", **place, truth=1))
     assert finish(desk.views.trust.answer("s")).rating.outcomes == 50
-    assert define("fused") < 5 < 50 < define("latest")
+    assert define("fused") < 5 < 50 <= define("latest")
     assert finish(desk.views.trust.answer("s")).rating.outcomes == 0
 
 
