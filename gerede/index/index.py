@@ -121,9 +121,9 @@ class Index:
     def digest(self) -> str:
         return spell_digest(self.totals.weight)
 
-    def follow(self) -> Change:
-        """Takes in the next page of lines that the log has and the index lacks."""
-        return self.take(self.log.blocks_after(self.head, PAGE_BYTES // 2))
+    def next_lines(self) -> list[bytes]:
+        """The next page of lines that the log has and the index lacks."""
+        return self.log.blocks_after(self.head, PAGE_BYTES // 2)
 
     def take(self, lines: list[bytes], known: Sequence[Record] = ()) -> Change:
         """Takes in the log's next lines. `known` saves decoding the first of them again."""

@@ -2,10 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import NamedTuple
 from zlib import crc32
 
 import msgspec
@@ -22,14 +23,22 @@ _MAX_SHOWN = 1000
 line_sum = crc32
 
 
-class Loss(Struct):
-    """Lines that a log has lost. They are back once `block` has come, or each of `sums`."""
+class Lost(NamedTuple):
+    """What is known of a line that a log has lost."""
 
-    records: int
-    ids: list[str]
+    sum: int | None
+    id: str | None
+
+    def is_among(self, lines: Mapping[int | None, bytes]) -> bool:
+        # Among millions of lines, a sum alone would now and then fit a stranger.
+        return self.sum in lines and (self.id or "").encode() in lines[self.sum]
+
+
+class Loss(Struct):
+    """It is made good once `block` has come, or each of the lines."""
+
+    lines: list[Lost]
     block: bytes | None
-    # None stands for a line of which nothing is known.
-    sums: list[int | None]
 
 
 class Losses:
@@ -42,13 +51,13 @@ class Losses:
                     note.read_bytes(), type=list[Loss]
                 )
             except ValueError:
-                self._by_folder[note.parent] = [Loss(0, [], None, [None])]
+                self._by_folder[note.parent] = [Loss([Lost(None, None)], None)]
 
     def report(self, log_name: str) -> list[Damage]:
         return [
             Damage(
-                records=sum(loss.records for loss in losses),
-                ids=[id for loss in losses for id in loss.ids][:_MAX_SHOWN],
+                records=sum(len(loss.lines) for loss in losses),
+                ids=sorted(it.id for loss in losses for it in loss.lines if it.id)[:_MAX_SHOWN],
                 file=str(folder.relative_to(self._directory) / log_name),
             )
             for folder, losses in self._by_folder.items()
@@ -70,18 +79,21 @@ class Losses:
         Path(f"{log}-shm").unlink(missing_ok=True)
         replace_durably(sound, log)
 
-    def make_good(self, blocks: Sequence[Block]) -> None:
-        """Strikes off what these newly stored blocks bring back."""
+    def make_good(self, lines: Sequence[bytes], blocks: Sequence[Block] = ()) -> None:
+        """Strikes off what is now known to be in the log."""
         if not self._by_folder:
             return
         hashes = {block.hash for block in blocks}
-        sums = {line_sum(line) for block in blocks for line in block.lines()}
+        by_sum: dict[int | None, bytes] = {line_sum(line): line for line in lines}
         for folder, losses in list(self._by_folder.items()):
-            if any(loss.block in hashes or not sums.isdisjoint(loss.sums) for loss in losses):
-                for loss in losses:
-                    loss.sums = [it for it in loss.sums if it not in sums]
-                    loss.records = len(loss.sums)
-                losses[:] = [loss for loss in losses if loss.sums and loss.block not in hashes]
+            left = [
+                Loss(missing, loss.block)
+                for loss in losses
+                if loss.block not in hashes
+                and (missing := [it for it in loss.lines if not it.is_among(by_sum)])
+            ]
+            if left != losses:
+                self._by_folder[folder] = left
                 # On a full disk the note stays as it was, which errs on the safe side.
                 with suppress(OSError):
                     self._save(folder)

@@ -18,7 +18,7 @@ import msgspec
 from gerede.gossip.messages import END_OF_TIME, Member
 from gerede.log.file import SPOILT, Identity, members
 from gerede.log.log import Log, Place, read_place
-from gerede.log.losses import Loss, line_sum
+from gerede.log.losses import Loss, Lost, line_sum
 from gerede.log.pages import Pages
 from gerede.records.blocks import Block, seal
 from gerede.sqlite import column, connect, rows, writing
@@ -143,20 +143,21 @@ class _Salvage:
             self._losses.append(self._loss(lost, broken[0].hash if covering else None))
 
     def _loss(self, lost: dict[int, tuple[int | None, bytes | None]], block: bytes | None) -> Loss:
-        ids, sums = self._known.ids_at(list(lost)), []
+        ids, lines = self._known.ids_at(list(lost)), []
         for seq, (sum, body) in lost.items():
-            if seq not in ids and (match := _ID.search(body or b"")):
-                ids[seq] = match[1].decode()
+            legible = match[1].decode() if (match := _ID.search(body or b"")) else None
             # With no sum to go by, the line may well be sound, and come again as it is.
-            sums.append(line_sum(body) if sum is None and body is not None else sum)
-        return Loss(len(lost), sorted(ids.values()), block, sums)
+            sum = line_sum(body) if sum is None and body is not None else sum
+            lines.append(Lost(sum, ids.get(seq, legible)))
+        return Loss(lines, block)
 
     def _bodies(self, seq: int) -> list[bytes]:
         return column(self._found, "SELECT body FROM line WHERE seq = ?", seq)
 
     def _with_sum(self, sum: int, likely: list[bytes]) -> bytes | None:
-        if found := [body for body in likely if line_sum(body) == sum]:
-            return found[0]
+        if likely:
+            return next((body for body in likely if line_sum(body) == sum), None)
+        # Its seq may be what is spoilt.
         self._found.execute("CREATE INDEX IF NOT EXISTS line_by_sum ON line(sum)")
         body: bytes | None = self._found.execute(
             "SELECT body FROM line WHERE sum = ? LIMIT 1", (sum,)

@@ -143,7 +143,7 @@ class Directory:
             losses = yield from salvage(self.log_path, sound, whose, self.sums or Sums(scratch()))
             self.losses.replace(self.log_path, sound, losses)
         self.upkeep.log_repairs += 1
-        lost = sum(loss.records for loss in losses)
+        lost = sum(len(loss.lines) for loss in losses)
         self._report(Report("log_damaged", {"cause": str(cause), "records_lost": lost}, "error"))
 
 

@@ -102,7 +102,7 @@ class Store:
     def publish(self, staged: Staged, known: Sequence[Record] = ()) -> None:
         """Lets reads see what has been committed. `known` are its first records, decoded."""
         self.log.advance(staged)
-        self.directory.losses.make_good(staged.blocks)
+        self.directory.losses.make_good(staged.lines, staged.blocks)
         if staged.lines and not self.trouble:
             try:
                 self._apply(self.index.take(staged.lines, known))
@@ -177,7 +177,9 @@ class Store:
         self._past: Cache[str, Views] = Cache(_PAST_VIEWS)
         self._saved = self.index.head
         while self.index.head < self.log.head:
-            self._apply(self.index.follow())
+            lines = self.index.next_lines()
+            self.directory.losses.make_good(lines)
+            self._apply(self.index.take(lines))
             if not self._save_failed and self._has_much_unsaved():
                 yield from self._save()
             yield

@@ -110,7 +110,7 @@ class Views:
         db, head = scratch(), self.index.head
         index = Index(db, self.index.log)
         while index.head < head:
-            index.follow()
+            index.take(index.next_lines())
             index.file()
             yield
         return Views(db, index, self.lens)

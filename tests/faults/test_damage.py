@@ -1,5 +1,7 @@
 """A disk that changes what was written to it, under real nodes."""
 
+import fcntl
+import os
 import sqlite3
 import subprocess
 import sys
@@ -7,8 +9,10 @@ from contextlib import closing
 
 import pytest
 
+from gerede.files import replace_durably
 from gerede_node.local import until
 from tests.support.loads import vote
+from tests.support.pulls import log_at
 
 TYPE = {"source": "ops", "name": "payment", "slots": {"amount": {}}}
 ROW = {"source": "clerk", "type": "payment", "case": "1", "slot": "amount", "value": 9500}
@@ -116,3 +120,33 @@ def test_views_with_a_zeroed_page_are_made_again(api, table):
     ) == before
     upkeep = api.get("status")["upkeep"]
     assert (upkeep["log_repairs"], upkeep["views_repairs"]) == (0, 1)
+
+
+def test_a_backup_put_in_place_of_a_repaired_log_ends_the_report(api):
+    api.write("opinions", vote("precious"))
+    backup = api.bytes("backup")
+    api.node.stop()
+    spoil(api.node, b"precious", b"precioux")
+    api.node.start()
+    assert api.get("claims", "precious")["opinions"] == 0 and api.get("status")["damaged"]
+    api.node.stop()
+    (api.node.data / "records.db").write_bytes(backup)
+    api.node.start()
+    assert (api.get("claims", "precious")["opinions"], api.get("status")["damaged"]) == (1, [])
+
+
+@pytest.mark.parametrize("syncs", ["synchronous", "fullfsync"])
+def test_a_commit_is_synced_through_the_drives_cache(tmp_path, syncs):
+    with closing(log_at(tmp_path / "records.db")) as log:
+        assert log._writer.pragma(syncs) == {"synchronous": 2, "fullfsync": 1}[syncs]
+
+
+def test_a_backup_is_synced_through_the_drives_cache_where_that_takes_a_call(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(
+        fcntl, "fcntl", lambda file, what: asked.append((os.fstat(file).st_ino, what))
+    )
+    (draft := tmp_path / "draft").touch()
+    replace_durably(draft, target := tmp_path / "backup")
+    assert asked == [(target.stat().st_ino, 51), (tmp_path.stat().st_ino, 51)]

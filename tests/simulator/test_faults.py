@@ -196,3 +196,16 @@ def test_a_read_survives_a_new_policy_at_any_pause(start_world, pauses):
     write(world, "n1", {"kind": "policy", "source": "admin", "period_seconds": 1})
     starts = [it["start"] for it in json.loads(finish(read).body)["items"]]
     assert {start[:9] for start in starts} == {"2029-01-0"}
+
+
+@pytest.mark.parametrize("refused", [True, False])
+def test_an_import_beside_a_listener_does_not_change_what_that_is_owed(start_world, refused):
+    world = start_world(2)
+    steps.Partition([["n1"]]).play(world)
+    write(world, "n2", {"kind": "announcement", "source": "crier", "fact": "old"})
+    stamps = {"id": str(ULID.from_timestamp(START_MS)), "at": "2030-01-01T00:00:00Z"}
+    imported = world.write("n1", [vote() | stamps, *[owner("nobody")] * refused])
+    write(world, "n1", {"kind": "listener", "source": "ear"})
+    world.heal()
+    assert agreed(world, "agents/ear/knows/old")["knows"]
+    assert (imported.ids is None) == refused

@@ -66,7 +66,7 @@ def _metrics(node: Node, call: Call[Plain]) -> Task[Reply]:
     status = space.status()
     metrics.records.set(status.records)
     metrics.unread_records.set(status.unread)
-    metrics.damaged_records.set(sum(max(it.records, 1) for it in status.damaged))
+    metrics.damaged_records.set(sum(it.records for it in status.damaged))
     metrics.count_upkeep(status.upkeep)
     metrics.open_waits.set(space.quotas.waits.used)
     metrics.name_clashes.set(len(status.clashes))
