@@ -7,8 +7,8 @@ from typing import Self
 
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from gerede.exact import GRAIN
 from gerede.model.fold import Fold, on_since
+from gerede.model.games import Score, scored
 from gerede.model.slots import (
     CLEARED,
     FusedAnswer,
@@ -25,9 +25,6 @@ from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
 from gerede.records.kinds import CaseType, Closing, Record, Resolution, Row, Slot
 from gerede.records.values import spelling
-
-# The evidence in a belief of one half: the least with which a row takes a side.
-_SIDE = 2 * GRAIN
 
 
 class CaseTypeAnswer(Struct):
@@ -154,10 +151,10 @@ class CaseFile(Fold):
                 slots[name] = fused(stances, weights, slot.sharpness, self.verdicts.get(name))
         return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], slots)
 
-    def scores(self, slot: str, verdict: Verdict) -> dict[str, int]:
-        """What each source earns, in grains, if these stances are the sides that were taken."""
+    def scores(self, slot: str, verdict: Verdict) -> dict[str, Score]:
+        """What each source earns, if these stances are the sides that were taken."""
         return {
-            source: GRAIN if verdict.accepts(stance.value) else 0
-            for source, stance in self.stances.get(slot, {}).items()
-            if stance.value != CLEARED and stance.evidence >= _SIDE
+            source: scored(it.evidence, 0) if verdict.accepts(it.value) else scored(0, it.evidence)
+            for source, it in self.stances.get(slot, {}).items()
+            if it.value != CLEARED and it.evidence
         }

@@ -5,9 +5,10 @@ from typing import Self
 
 from msgspec import UNSET, Struct, UnsetType
 
-from gerede.exact import GRAIN, QUIRE_SCALE, from_quire, grains
+from gerede.exact import GRAIN, QUIRE_SCALE, from_quire, grains, to_quire
 from gerede.model.fold import Fold
-from gerede.model.opinions import Masses, discount, masses
+from gerede.model.games import Score, scored
+from gerede.model.opinions import PRIOR_GRAINS, PRIOR_WEIGHT, Masses, discount, masses
 from gerede.model.verdicts import Verdict, revised
 from gerede.records.kinds import Opinion, Record, Resolution
 from gerede.records.values import TRUE, spelling
@@ -140,22 +141,18 @@ class Claim(Fold):
 
     def explain(self, source: str, weight: float, ids: list[str]) -> AccountAnswer:
         heap = self.accounts[source].heap()
-        support, against = heap.support / GRAIN, heap.against / GRAIN
-        share = discount(support + against, weight)
-        discounted = masses(share * support, share * against, heap.base_rate)
+        discounted, _ = _trusted([heap], [weight])
         return AccountAnswer(source, heap.masses(), weight, discounted, ids)
 
-    def scores(self, verdict: Verdict) -> dict[str, int]:
-        """What each source earns, in grains, if these accounts are the sides that were taken."""
-        scores = {}
-        for source, account in self.accounts.items():
-            heap = account.heap()
-            if abs(heap.support - heap.against) >= GRAIN:
-                right = (heap.support > heap.against) == (verdict.truth == _TRUE)
-                scores[source] = GRAIN if right else 0
-            elif heap.support + heap.against >= GRAIN:
-                scores[source] = GRAIN // 2
-        return scores
+    def scores(self, verdict: Verdict) -> dict[str, Score]:
+        """What each source earns, if these accounts are the sides that were taken."""
+        heaps = {source: account.heap() for source, account in self.accounts.items()}
+        true = verdict.truth == _TRUE
+        return {
+            source: scored(it.support, it.against) if true else scored(it.against, it.support)
+            for source, it in heaps.items()
+            if it.support or it.against
+        }
 
 
 def _fused(heaps: list[Heap]) -> Masses:
@@ -170,8 +167,14 @@ def _fused(heaps: list[Heap]) -> Masses:
 
 
 def _trusted(heaps: list[Heap], weights: list[float]) -> tuple[Masses, float]:
-    """The accounts discounted and fused, and the conflict between them."""
-    support = against = rates = leaning_for = leaning_against = 0
+    """The accounts discounted and fused, and the conflict between them.
+
+    The base rate is a mean of one half, at the prior's weight, and of the accounts' own. An
+    account's say in it is its trusted evidence times its uncertainty, which is all that its base
+    rate speaks for. So a base rate moves nothing that its source has not earned and staked.
+    """
+    support = against = pulls = leaning_for = leaning_against = 0
+    says = to_quire(PRIOR_WEIGHT)
     for heap, weight in zip(heaps, weights, strict=True):
         amount = heap.support + heap.against
         # From grains straight into the quire: this loop is most of the cost of a read.
@@ -180,12 +183,14 @@ def _trusted(heaps: list[Heap], weights: list[float]) -> tuple[Masses, float]:
         support += pro
         against += contra
         if amount:
-            rates += (pro + contra) * (heap.weighted_rates // amount)
+            say = (pro + contra) * PRIOR_GRAINS // (PRIOR_GRAINS + amount)
+            says += say
+            pulls += say * (heap.weighted_rates // amount - GRAIN // 2)
         if pro > contra:
             leaning_for += pro - contra
         else:
             leaning_against += contra - pro
-    base_rate = rates / ((support + against) * GRAIN) if support + against else 0.5
+    base_rate = 0.5 + pulls / (says * GRAIN)
     leaning = leaning_for + leaning_against
     conflict = 2 * min(leaning_for, leaning_against) / leaning if leaning else 0.0
     return masses(from_quire(support), from_quire(against), base_rate), conflict

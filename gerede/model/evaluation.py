@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from gerede.exact import GRAIN
 from gerede.model.cases import CaseFile
-from gerede.model.ratings import REFERENCE, Games, Rating, rate
+from gerede.model.games import Score
+from gerede.model.ratings import REFERENCE, Games, Rated, Rating, rate
 from gerede.model.slots import CLEARED, Stance, ranked
 from gerede.model.verdicts import Verdict
 
@@ -71,7 +72,7 @@ class Trial(NamedTuple):
     part: int
     stances: dict[str, Stance]
     verdict: Verdict
-    scores: dict[str, int]
+    scores: dict[str, Score]
 
     @classmethod
     def of(cls, case: str, slot: str, verdict: Verdict, sides: CaseFile) -> "Trial":
@@ -91,20 +92,24 @@ class Training:
     """Each source's outcomes, by part. All slots count, since a source has only one rating."""
 
     def __init__(self) -> None:
+        self._outcomes: Counter[tuple[str, int]] = Counter()
         self._played: Counter[tuple[str, int]] = Counter()
         self._earned: Counter[tuple[str, int]] = Counter()
 
     def add(self, trial: Trial) -> None:
         for source, score in trial.scores.items():
-            self._played[source, trial.part] += 1
-            self._earned[source, trial.part] += score
+            self._outcomes[source, trial.part] += 1
+            self._played[source, trial.part] += score.strength
+            self._earned[source, trial.part] += score.earned
 
-    def rating(self, source: str, held_out: int, start: Rating, tau: float) -> Rating:
+    def rating(self, source: str, held_out: int, start: Rating, tau: float) -> Rated:
         """The source's rating after one period that holds all its outcomes but those of a part."""
         others = [(source, part) for part in range(PARTS) if part != held_out]
-        played = sum(self._played[key] for key in others)
-        earned = sum(self._earned[key] for key in others)
-        return rate(start, [Games(REFERENCE, played, earned / GRAIN)], tau) if played else start
+        outcomes = sum(self._outcomes[key] for key in others)
+        played = sum(self._played[key] for key in others) / GRAIN
+        earned = sum(self._earned[key] for key in others) / GRAIN
+        rating = rate(start, [Games(REFERENCE, played, earned)], tau) if outcomes else start
+        return Rated(rating, start, outcomes, played)
 
 
 class Scoreboard:

@@ -7,6 +7,7 @@ from gerede.records.kinds import Opinion
 
 # The weight of the prior, in units of evidence.
 PRIOR_WEIGHT = 2.0
+PRIOR_GRAINS = grains(PRIOR_WEIGHT)
 # Certainty would be infinite evidence. With a floor, two certain rivals fuse to one half.
 MIN_UNCERTAINTY = 1e-6
 

@@ -6,8 +6,12 @@ arithmetic ends in a division by zero. So volatility is capped, and a step that 
 the mode is pulled back to it.
 
 The textbook also takes games as independent, but those against one opponent all share the error in
-its rating. Two agents that meet hundreds of times a period would each jump to the other's old
-rating, and swap places ever further apart. So such games count as fewer than they are.
+its rating. So they count as fewer than they are, lest they seem to pin a rating down or to be a
+great surprise. Agents that meet each other are rated together, in `pools`.
+
+The textbook lets a rating drift with every period, so after a long rest three games outweigh a
+thousand. Here it drifts by at most one period for each game played, and only when they are played.
+So an agent's rating knows nothing of the time but what its own outcomes say.
 
 Ordinary periods stay exactly textbook.
 """
@@ -16,15 +20,15 @@ from collections.abc import Sequence
 from math import pi, sqrt
 from typing import NamedTuple
 
-from gerede.exact import exp, from_quire, ln, sigmoid, to_quire
+from gerede.exact import exp, from_quire, ln, sigmoid, to_quire, total
 from gerede.model.opinions import Masses
 
 SCALE = 173.7178
 MAX_DEVIATION = 350.0
 MAX_VOLATILITY = 0.5
-# A period is pooled with those before it until it has this many outcomes to be judged on.
-SPIKE_POOL = 10
-# The death spiral alarm looks at this many of an agent's latest rated periods.
+# A period is joined with those before it until it has this many games to be judged on.
+SPIKE_GAMES = 10
+# The death spiral alarm looks at no fewer than this many of an agent's latest rated periods.
 SPIKE_MEMORY = 3
 
 _MAX_PHI = MAX_DEVIATION / SCALE
@@ -51,11 +55,15 @@ class Rating(NamedTuple):
         deviation = MAX_DEVIATION if self.phi >= _MAX_PHI else self.phi * SCALE
         return 1500.0 + self.mu * SCALE, deviation, self.sigma
 
-    def idled(self, periods: int) -> "Rating":
+    def idled(self, periods: float) -> "Rating":
         if periods <= 0:
             return self
         phi = sqrt(self.phi * self.phi + periods * self.sigma * self.sigma)
         return Rating(self.mu, min(phi, _MAX_PHI), self.sigma)
+
+    def resumed(self, idle_periods: int, played: float) -> "Rating":
+        """The prior for some games after a rest. The first game's drift is its period's own."""
+        return self.idled(min(idle_periods, played - 1.0))
 
     def projected(self) -> Masses:
         """The opinion whose probability is the chance of beating the reference."""
@@ -69,11 +77,20 @@ NEWCOMER = Rating()
 REFERENCE = Rating(0.0, 0.0, 0.0)
 
 
+class Rated(NamedTuple):
+    """Where an agent's outcomes have taken it from its start. `played` is their strength."""
+
+    rating: Rating
+    start: Rating
+    outcomes: int = 0
+    played: float = 0.0
+
+
 class Games(NamedTuple):
     """A period's outcomes against one opponent."""
 
     opponent: Rating
-    played: int
+    played: float
     score: float
 
 
@@ -84,41 +101,65 @@ class Surprise(NamedTuple):
     delta: float
 
 
+class Update(NamedTuple):
+    """Glickman's steps 3 to 6 for one period. `precision` is the prior's, once it has drifted."""
+
+    prior: Rating
+    sigma: float
+    precision: float
+    information: float
+    residual: float
+
+    @classmethod
+    def of(cls, prior: Rating, games: Sequence[Games], tau: float) -> "Update":
+        information, residual = _sums(prior.mu, games)
+        seen = Surprise(1.0 / information, residual / information)
+        sigma = min(next_volatility(prior, seen, tau), MAX_VOLATILITY)
+        # Or a run of faint sides, which risk nothing, would wear a bad record away.
+        drift = sigma * sigma * min(1.0, total(game.played for game in games))
+        return cls(prior, sigma, 1.0 / (prior.phi * prior.phi + drift), information, residual)
+
+    def textbook(self) -> Rating:
+        mu = self.prior.mu + self.residual / (self.precision + self.information)
+        return self._posterior(mu, self.information)
+
+    def ending_at(self, mu: float, games: Sequence[Games]) -> Rating:
+        return self._posterior(mu, _sums(mu, games)[0])
+
+    def _posterior(self, mu: float, information: float) -> Rating:
+        return Rating(mu, min(1.0 / sqrt(self.precision + information), _MAX_PHI), self.sigma)
+
+
 def surprise(prior: Rating, games: Sequence[Games]) -> Surprise:
     information, residual = _sums(prior.mu, games)
     return Surprise(1.0 / information, residual / information)
 
 
 def rate(prior: Rating, games: Sequence[Games], tau: float) -> Rating:
-    """The rating after a period with at least one game."""
-    information, residual = _sums(prior.mu, games)
-    seen = Surprise(1.0 / information, residual / information)
-    sigma = min(next_volatility(prior, seen, tau), MAX_VOLATILITY)
-    precision = 1.0 / (prior.phi * prior.phi + sigma * sigma)
-    mu = prior.mu + residual / (precision + information)
+    """The rating after a period with some games, against opponents whose ratings stand still."""
+    update = Update.of(prior, games, tau)
+    textbook = update.textbook()
 
     def gradient(at: float) -> float:
-        return _sums(at, games)[1] - (at - prior.mu) * precision
+        return _sums(at, games)[1] - (at - prior.mu) * update.precision
 
     # The gradient falls steadily and is zero at the mode, so its sign tells on which side that is.
     for side in (1.0, -1.0):
-        if side * gradient(near := mu + side * _MODE_LEASH) > 0.0:
+        if side * gradient(near := textbook.mu + side * _MODE_LEASH) > 0.0:
             # No residual exceeds the number of games, which bounds the mode's distance.
-            far = prior.mu + side * sum(game.played for game in games) / precision
+            far = prior.mu + side * total(game.played for game in games) / update.precision
             for _ in range(_MAX_STEPS):
                 if abs(far - near) < 1e-12:
                     break
                 middle = (near + far) / 2.0
                 near, far = (middle, far) if side * gradient(middle) > 0.0 else (near, middle)
-            mu = near - side * _MODE_LEASH
-            information = _sums(mu, games)[0]
-            break
-    return Rating(mu, min(1.0 / sqrt(precision + information), _MAX_PHI), sigma)
+            return update.ending_at(near - side * _MODE_LEASH, games)
+    return textbook
 
 
-def spike(prior: Rating, pool: Sequence[Games], tau: float) -> int:
-    """-1 or 1 if the pooled games fall or rise too steeply to be chance, and otherwise 0."""
-    seen = surprise(prior, pool)
+def spike(prior: Rating, games: Sequence[Games], tau: float) -> int:
+    """-1 or 1 if the games fall or rise too steeply to be chance, and otherwise 0."""
+    seen = surprise(prior, games)
     spread = sqrt(prior.phi * prior.phi + prior.sigma * prior.sigma + seen.variance)
     if abs(seen.delta) < 4.0 * spread:
         return 0
@@ -171,7 +212,7 @@ def _sums(mu: float, games: Sequence[Games]) -> tuple[float, float]:
     return from_quire(information), from_quire(residual)
 
 
-def _independent_share(opponent: Rating, played: int) -> float:
+def _independent_share(opponent: Rating, played: float) -> float:
     """Exactly 1 against the reference, whose rating has no error."""
     extra = played - _ORDINARY_GAMES
     # An even game carries 1/4 of information, and no number of them more than 1/doubt.

@@ -75,4 +75,4 @@ def _weight(views: Views, training: Training, source: str, held_out: int) -> Wor
     policy = yield from views.files.policy()
     start = (yield from views.files.dossier(source)).start
     rating = training.rating(source, held_out, start, policy.tau)
-    return weight(rating.projected(), coherence, muted, policy)
+    return weight(rating, coherence, muted, policy)

@@ -114,7 +114,9 @@ class Ratings:
                 return
             else:
                 self.periods.replay(period, self._progress.tau, _REPLAY_STEP)
-                yield
+                # A pause after the last step would let each new write undo a whole pool's work.
+                if self.periods.first_due() is not None:
+                    yield
 
     def _widen(self, scope: set[str] | None) -> None:
         self._scope = scope
@@ -183,7 +185,7 @@ class Ratings:
             scored = yield from score(self._index, self._files, self._lens, subject)
             if self._is_marked(mark):
                 games = [
-                    Game(source, NOBODY, self._period(verdict.at_ms), earned)
+                    Game(source, NOBODY, self._period(verdict.at_ms), *earned)
                     for verdict, scores in scored
                     for source, earned in scores.items()
                 ]

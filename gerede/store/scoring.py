@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gerede.model.cases import CaseFile
 from gerede.model.claims import Claim
+from gerede.model.games import Score
 from gerede.model.verdicts import Verdict
 from gerede.records.kinds import Row
 from gerede.records.subjects import CLAIM, case_of, name_of
@@ -17,8 +18,8 @@ from gerede.store.work import Work
 
 class Scored(NamedTuple):
     verdict: Verdict
-    # By source, in grains.
-    scores: dict[str, int]
+    # By source.
+    scores: dict[str, Score]
 
 
 def score(index: Index, files: Files, lens: Lens, subject: str) -> Work[list[Scored]]:

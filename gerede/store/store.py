@@ -35,7 +35,7 @@ VIEWS_FILE = "views.db"
 # Starts the names of folders that a crash may leave behind, such as a backup's.
 SPARE = ".spare-"
 # Raise this with any change to a fold, a view's tables, or which records can be read.
-VIEWS_VERSION = 1
+VIEWS_VERSION = 2
 
 _TAIL_RECORDS = 8192
 _TAIL_BYTES = 4 << 20

@@ -1,7 +1,6 @@
 """Each agent's weight, kept until something that it depends on changes."""
 
 from collections.abc import Collection
-from itertools import islice
 from typing import NamedTuple
 
 import apsw
@@ -9,7 +8,7 @@ import apsw
 from gerede.exact import total
 from gerede.model import trust
 from gerede.model.coherence import Coherence, assess
-from gerede.model.ratings import SPIKE_MEMORY, surprise
+from gerede.model.ratings import surprise
 from gerede.model.trust import Derivation, RatingAnswer, ShownRating, TrustAnswer
 from gerede.records.ids import spell_time
 from gerede.records.kinds import Entry, Mute, PolicyChange, Profile
@@ -96,11 +95,11 @@ class Trust:
         policy = yield from self._files.policy()
         coherence, alarms, muted = yield from self.conduct(agent)
         yield from self.ratings.settle((agent,))
-        rating, outcomes = self.ratings.periods.current(agent)
+        rating, _, outcomes, _ = rated = self.ratings.periods.current(agent)
         if outcomes and self._spirals_down(agent):
             alarms = sorted([*alarms, trust.DEATH_SPIRAL])
         opinion = rating.projected()
-        weight = trust.weight(opinion, coherence, muted, policy)
+        weight = trust.weight(rated, coherence, muted, policy)
         shown = RatingAnswer(*rating.shown(), outcomes)
         return TrustAnswer(agent, weight, muted, alarms, shown, opinion, coherence)
 
@@ -116,7 +115,7 @@ class Trust:
             period=period.number,
             start=spell_time(period.number * period_seconds * 1000),
             prior=ShownRating(*period.prior.shown()),
-            outcomes=sum(game.played for game in period.games),
+            outcomes=period.outcomes,
             score=total(game.score for game in period.games),
             variance=seen.variance,
             delta=seen.delta,
@@ -135,8 +134,8 @@ class Trust:
         yield from self.ratings.settle(agents)
         weights = {}
         for agent, conduct in conducts.items():
-            opinion = self.ratings.periods.current(agent).rating.projected()
-            weights[agent] = trust.weight(opinion, conduct.coherence, conduct.muted, policy)
+            rated = self.ratings.periods.current(agent)
+            weights[agent] = trust.weight(rated, conduct.coherence, conduct.muted, policy)
             if self._conduct.get(agent) is conduct:
                 self._weights[agent] = weights[agent]
         return weights
@@ -144,8 +143,7 @@ class Trust:
     def _spirals_down(self, agent: str) -> bool:
         periods, tau = self.ratings.periods, self.ratings.basis[1]
         if agent not in self._spirals:
-            latest = islice(periods.history(agent), SPIKE_MEMORY)
-            self._spirals[agent] = any(periods.spike(agent, it, tau) < 0 for it in latest)
+            self._spirals[agent] = periods.spirals_down(agent, tau)
         return self._spirals[agent]
 
     def _forget_rating(self, agent: str | None) -> None:

@@ -98,6 +98,20 @@ def test_any_history_gives_valid_opinions_and_the_same_bits_in_any_order(history
     assert answer(records, weights) == found
 
 
+@given(sayings, fractions, fractions)
+def test_a_lone_source_moves_a_claim_no_further_than_its_weight_and_stake(saying, rate, weight):
+    found = answer(opinions([("a", saying, rate)]), {"a": weight})
+    moved, staked = abs(found.trusted.probability - 0.5), 1 - found.fused.uncertainty
+    assert moved <= weight * min(0.5, staked) + 1e-9
+
+
+@given(histories, st.fixed_dictionaries(dict.fromkeys("abc", fractions)))
+def test_no_source_moves_the_others_answer_by_more_than_its_weight(history, weights):
+    without = answer(opinions(it for it in history if it[0] != "a"), weights).trusted
+    moved = answer(opinions(history), weights).trusted.probability - without.probability
+    assert abs(moved) <= weights["a"] + 1e-9
+
+
 @pytest.mark.parametrize("weight", [0, 0.5, 1])
 @pytest.mark.parametrize("triple", [(1, 0, 0), (0, 1, 0), (0.5, 0.5, 0), (0, 0, 1)])
 def test_nothing_but_certainty_or_nothing_but_ignorance_stays_in_range(triple, weight):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple
 
 from gerede.model import ratings
+from gerede.model.pools import Entrant, rate_pool
 from gerede.model.ratings import (
     NEWCOMER,
     REFERENCE,
@@ -20,6 +21,7 @@ from gerede.model.ratings import (
     rate,
     surprise,
 )
+from gerede.store.work import finish
 
 TAU = 0.5
 standings = st.builds(Rating.shown_as, st.floats(0, 3000), st.floats(1, 350), st.floats(0.001, 0.5))
@@ -34,6 +36,14 @@ def wild_period(rng):
         score = rng.choice([0, played, rng.randint(0, played)])
         games.append(Games(rng.choice([REFERENCE, opponent]), played, score))
     return games
+
+
+def duel(one, other, played, wins):
+    pool = {
+        "one": Entrant(one, {"other": Games(other, played, wins)}),
+        "other": Entrant(other, {"one": Games(one, played, played - wins)}),
+    }
+    return tuple(finish(rate_pool(pool, TAU)).values())
 
 
 def assert_sound(rating):
@@ -64,8 +74,7 @@ def test_every_update_ends_soundly_and_well_within_its_bound(monkeypatch):
 @pytest.mark.parametrize("score", [0, 0.5, 1])
 def test_a_game_across_a_huge_gap_is_finite(gap, score):
     strong, weak = Rating.shown_as(gap, 1, 0.06), Rating.shown_as(0, 1, 0.06)
-    for one, other in ((strong, weak), (weak, strong)):
-        rating = rate(one, [Games(other, 1, score)], TAU)
+    for rating in (*duel(strong, weak, 1, score), *duel(weak, strong, 1, score)):
         assert_sound(rating)
         assert all(0 <= part <= 1 for part in astuple(rating.projected()))
 
@@ -76,10 +85,7 @@ def test_300_000_coin_flips_between_equals_leave_them_near_1500(per_period, seed
     rng, one, other = Random(seed), NEWCOMER, NEWCOMER
     for _ in range(300_000 // per_period):
         wins = rng.getrandbits(per_period).bit_count()
-        one, other = (
-            rate(one, [Games(other, per_period, wins)], TAU),
-            rate(other, [Games(one, per_period, per_period - wins)], TAU),
-        )
+        one, other = duel(one, other, per_period, wins)
         for rating in (one, other):
             assert_sound(rating)
             assert abs(rating.mu) * SCALE < 250 and rating.sigma < 0.1
@@ -103,10 +109,7 @@ def test_a_rating_is_textbook_or_else_25_points_from_the_mode(prior, played, sha
 def test_rivals_that_meet_often_settle_at_their_true_gap():
     one = other = NEWCOMER
     for _ in range(20):
-        one, other = (
-            rate(one, [Games(other, 200, 160)], TAU),
-            rate(other, [Games(one, 200, 40)], TAU),
-        )
+        one, other = duel(one, other, 200, 160)
     assert one.mu - other.mu == pytest.approx(math.log(160 / 40), abs=0.02)
 
 

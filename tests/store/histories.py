@@ -25,7 +25,7 @@ def history(rng, size):
 
 def _opinion(rng, *_):
     form = rng.choice([{"vote": True}, {"belief": 0.5}, {"evidence_for": 1}, {"evidence_for": 2}])
-    evidence = [rng.choice([0, 1, 3, 18]) * GRAIN for _ in range(2)]
+    evidence = [rng.choice([0, 1, GRAIN, 3 * GRAIN, 18 * GRAIN]) for _ in range(2)]
     return {"claim": rng.choice("pq"), "evidence": evidence, "base_rate": rng.random(), **form}
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from ulid import ULID
 
 HOUR = timedelta(hours=1)
-# Outcomes that tests place in time are at or before this, so it is always the newest period.
+# Outcomes that tests place in time are counted back from this.
 NEWEST = datetime(2025, 6, 1, 12, tzinfo=UTC)
 
 

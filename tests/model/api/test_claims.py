@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 from pytest import approx
 
-from tests.support.records import masses, start, vote, written_at
+from tests.support.records import masses, outcomes, start, vote, written_at
 
 
 def says(source, claim, belief, disbelief, **more):
@@ -84,8 +84,18 @@ def test_the_base_rate_is_weighted_by_evidence(shared_api):
     answer = fuse(shared_api, opinions)
     assert answer["fused"]["base_rate"] == approx(0.3)
     assert answer["fused"]["probability"] == approx(0.6 + 0.3 * 0.2)
-    a, b = 6 / 5, 2 / 3
-    assert answer["trusted"]["base_rate"] == approx((0.2 * a + 0.6 * b) / (a + b))
+    # Each one's trusted evidence times its uncertainty, beside the prior's 2.
+    a, b = 6 / 5 * 0.25, 2 / 3 * 0.5
+    assert answer["trusted"]["base_rate"] == approx((0.2 * a + 0.6 * b + 0.5 * 2) / (a + b + 2))
+
+
+@pytest.mark.parametrize("evidence", [0.001, 2, 2e6])
+def test_a_base_rate_gives_a_distrusted_source_no_more_say(shared_api, evidence):
+    shared_api.write("outcomes", outcomes(name := f"liar {evidence}", 0, 100))
+    weight = shared_api.get("trust", name)["weight"]
+    answer = fuse(shared_api, [counts(name, name, evidence, 0, base_rate=1)], explain="true")
+    assert 0.5 < answer["trusted"]["probability"] <= 0.5 + weight / 2 < 0.51
+    assert answer["accounts"][0]["discounted"] == answer["trusted"]
 
 
 def test_without_evidence_the_base_rate_is_the_plain_mean_or_a_half(shared_api):

@@ -52,8 +52,8 @@ def test_learnt_weights_beat_the_vote(shared_api):
 
 
 def test_no_case_is_judged_by_weights_that_it_taught(shared_api):
-    # Each source answers once. Its own case would tell the right one from the wrong two.
-    answers = [{f"{n}a": "right", f"{n}b": "wrong", f"{n}c": "wrong"} for n in range(30)]
+    # Each source answers once. Its own case would break the tie, which otherwise goes to "no".
+    answers = [{f"{n}a": "right", f"{n}b": "no"} for n in range(30)]
     found = quiz(shared_api, "leak", answers)
     assert [it["accuracy"] for it in found["by_sharpness"]] == [0] * 4
     candidates = shared_api.get("cases", "leak", "0")["slots"]["answer"]["candidates"]

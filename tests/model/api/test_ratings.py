@@ -1,20 +1,28 @@
 """Ratings, periods, derivations and the death spiral, as a node answers them."""
 
 import math
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
 from pytest import approx
 
-from tests.support.records import hours_ago, masses, outcomes, rating, start
+from tests.support.records import (
+    HOUR,
+    NEWEST,
+    hours_ago,
+    masses,
+    outcomes,
+    rating,
+    start,
+    written_at,
+)
 
 SCALE = 173.7178
 
 
 @pytest.fixture(scope="module")
 def node(shared_api):
-    """A node whose newest period does not depend on which tests have run."""
-    shared_api.write("outcomes", outcomes("pacer", 1))
     return shared_api
 
 
@@ -25,6 +33,10 @@ def rated(api, agent):
 def near(*expected):
     places = zip(expected, (1e-5, 1e-5, 1e-7), strict=True)
     return tuple(approx(value, abs=tolerance) for value, tolerance in places)
+
+
+def weight(api, agent):
+    return api.get("trust", agent)["weight"]
 
 
 def spirals(api, agent):
@@ -125,11 +137,32 @@ def test_a_steady_source_never_spirals(node, chance, volume):
     assert not [it for it in periods if it["spike"] and it["delta"] < 0]
 
 
-@pytest.mark.parametrize("idle", [0, 1, 100, 100_000])
-def test_idle_periods_count_up_to_the_newest_outcome_and_not_to_now(node, idle):
-    node.write("outcomes", outcomes(agent := f"idle {idle}", 8, 10, ago=idle))
-    widened = min(350, math.sqrt(104.82953**2 + idle * (0.059998 * SCALE) ** 2))
-    assert rated(node, agent) == approx((1689.77728, widened, 0.059998), rel=1e-6)
+@pytest.mark.parametrize(("idle", "drift"), [(0, 0), (1, 1), (100, 9), (100_000, 9)])
+def test_a_rest_widens_the_next_prior_by_at_most_a_period_for_each_game(node, idle, drift):
+    node.write("outcomes", outcomes(agent := f"idle {idle}", 8, 10, ago=idle + 1))
+    assert rated(node, agent) == near(1689.77728, 104.82953, 0.0599980)
+    node.write("outcomes", outcomes(agent, 8, 10))
+    prior = rating(node.items("trust", agent, "derivations")[0]["prior"])
+    widened = math.sqrt(104.82953**2 + drift * (0.059998 * SCALE) ** 2)
+    assert prior == approx((1689.77728, widened, 0.059998), rel=1e-6)
+
+
+def test_outcomes_from_a_clock_a_year_ahead_affect_nobody_else(api):
+    api.write("outcomes", outcomes("bystander", 90, 100) + outcomes("named", 90, 100))
+    api.write("outcomes", outcomes("rival", 4, 10, opponent="named"))
+    others, named = [api.bytes("trust", it) for it in ("bystander", "rival")], weight(api, "named")
+    missed = {"source": "referee", "agent": "named", "score": 0}
+    ahead = (datetime.now(UTC) - NEWEST) // HOUR + 365 * 24
+    api.write("records", [written_at(ahead + 24 * day, "outcome", missed) for day in range(3)])
+    assert [api.bytes("trust", it) for it in ("bystander", "rival")] == others
+    assert 0 < named - weight(api, "named") < 0.05
+
+
+def test_an_uneven_schedule_ranks_by_whom_each_one_beat(node):
+    for one, other, wins in (("a", "b", 81), ("b", "c", 70), ("c", "d", 81)):
+        node.write("outcomes", outcomes(f"rung {one}", wins, 100, opponent=f"rung {other}"))
+    ranking = [it["agent"] for it in node.items("trust") if it["agent"].startswith("rung")]
+    assert ranking == [f"rung {it}" for it in "abcd"]
 
 
 def test_a_late_outcome_redoes_the_periods_of_everyone_that_it_reaches(node):

@@ -1,6 +1,7 @@
 """Resolutions: who is scored, on which side, by which truth and when."""
 
 import pytest
+from pytest import approx
 
 from tests.support.records import hours_ago, outcomes, row, truth, vote, written_at
 
@@ -29,20 +30,53 @@ def earned(api, agent):
 @pytest.mark.parametrize(
     ("pro", "contra", "expected"),
     [
-        (1, 0, (1, 1)),
-        (10, 11, (0, 1)),
-        (10, 10.9, (0.5, 1)),
-        (0.5, 0.5, (0.5, 1)),
-        (0.9, 0, (0, 0)),
+        (18, 0, (1, 1)),
+        (2e6, 0, (1, 1)),
+        (0, 18, (0, 1)),
+        (2, 0, (0.5 / 0.9, 1)),
+        (0.5, 0, (0.2 / 0.9, 1)),
+        (0, 1e-9, (0, 1)),
+        (15, 5, (1, 1)),
+        (12, 8, (0.7, 1)),
+        (8, 12, (0.3, 1)),
+        (10, 10, (0.5, 1)),
+        (1, 1, (0.25 / 0.9, 1)),
         (0, 0, (0, 0)),
     ],
 )
-def test_a_side_takes_a_net_unit_of_evidence(node, pro, contra, expected):
+def test_a_side_earns_by_its_strength_and_its_lean(node, pro, contra, expected):
     name = f"{pro} to {contra}"
     counts = {"evidence_for": pro, "evidence_against": contra}
     node.write("opinions", {"source": name, "claim": name, **counts})
     resolve(node, name)
-    assert earned(node, name) == expected
+    assert earned(node, name) == approx(expected)
+
+
+def weight_after(api, kind, belief, right, count=50):
+    """Of a newcomer that took `count` sides of this belief."""
+    agent = f"{count} {kind} {belief} {right}"
+    names = [f"{agent} {n}" for n in range(count)]
+    if kind == "rows":
+        api.write(kind, [row(agent, "bug", it, "cause", True, belief=belief) for it in names])
+        api.write("resolutions", [truth("bug", it, "cause", right) for it in names])
+    else:
+        api.write(kind, [{"source": agent, "claim": it, "belief": belief} for it in names])
+        api.write(
+            "resolutions", [{"source": "referee", "claim": it, "truth": right} for it in names]
+        )
+    trust = api.get("trust", agent)
+    assert trust["rating"]["outcomes"] == count
+    return trust["weight"]
+
+
+@pytest.mark.parametrize("kind", ["rows", "opinions"])
+def test_a_hedged_side_loses_and_wins_only_what_it_stakes(node, kind):
+    beliefs = (0.001, 0.1, 0.49, 0.9)
+    lost = [0.5 - weight_after(node, kind, belief, False) for belief in beliefs]
+    won = [weight_after(node, kind, belief, True) - 0.5 for belief in beliefs]
+    assert 0 < lost[0] < 0.001 and lost[0] < lost[1] < lost[2] < lost[3] and lost[2] > 0.4
+    assert won == approx([min(it, 0.45) for it in lost])
+    assert weight_after(node, kind, 0.09, True) == approx(weight_after(node, kind, 0.9, True, 5))
 
 
 def test_a_resolution_is_an_outcome_against_the_reference_at_its_time(node):
@@ -113,7 +147,7 @@ def test_a_resolved_slot_scores_each_sources_stance(node):
         "right": (1, 1),
         "spells": (1, 1),
         "wrong": (0, 1),
-        "unsure": (0, 0),
+        "unsure": (0, 1),
         "withdrew": (0, 0),
         "referee": (0, 0),
     }

@@ -122,11 +122,33 @@ def test_looping_is_judged_from_three_entries_on(shared_api):
 def test_outcomes_replace_the_prior_as_they_come(shared_api):
     shared_api.write("outcomes", outcomes("mixed", 8, 10))
     trust = shared_api.get("trust", "mixed")
-    assert trust["weight"] == approx(trust["opinion"]["probability"])
+    luck = math.exp(-10 / 6.5)
+    assert trust["weight"] == approx(luck * 0.5 + (1 - luck) * trust["opinion"]["probability"])
     belief, _, uncertainty = masses(trust["opinion"])
     profile(shared_api, "mixed", directives=4, complexity=0)
-    expected = (belief + uncertainty * (0.5 + 0.065 * math.log(5))) * math.exp(-0.94 * 0.25)
+    prior = 0.5 + 0.065 * math.log(5)
+    earned = luck * prior + (1 - luck) * (belief + uncertainty * prior)
+    expected = earned * math.exp(-0.94 * 0.25)
     assert journal(shared_api, "mixed", entropy=0.7)["weight"] == approx(expected)
+
+
+@pytest.mark.parametrize("periods", [1, 5])
+@pytest.mark.parametrize("streak", [1, 3, 5])
+def test_a_long_record_leads_a_short_lucky_one(shared_api, streak, periods):
+    lucky, proven = f"lucky {streak} {periods}", f"proven {streak} {periods}"
+    played = [outcomes(lucky, 1, ago=n % periods) for n in range(streak)]
+    played += [outcomes(proven, 400 // periods, 500 // periods, ago) for ago in range(periods)]
+    shared_api.write("outcomes", [outcome for period in played for outcome in period])
+    weights = [shared_api.get("trust", agent)["weight"] for agent in (lucky, proven)]
+    assert 0.5 < weights[0] < weights[1]
+
+
+def test_a_given_start_is_not_taken_for_luck(shared_api):
+    shared_api.write("profiles", start("vouched for", 1900, 50))
+    before = shared_api.get("trust", "vouched for")
+    assert before["weight"] == approx(before["opinion"]["probability"])
+    shared_api.write("outcomes", outcomes("vouched for", 0, 1))
+    assert 0 < before["weight"] - shared_api.get("trust", "vouched for")["weight"] < 0.01
 
 
 def test_a_mute_takes_the_weight_until_it_is_lifted(shared_api):
