@@ -25,7 +25,7 @@ from gerede_node.local import LocalCluster
 
 METHODS = ("Majority vote", "Best source", "Dawid-Skene", "Gerede", "After `evaluate --apply`")
 # The sets that language models answered. The mean is over the others.
-MODEL_SETS = {"mmlu_pro"}
+MODEL_SETS = {"llmbar", "mmlu_pro"}
 SLOT = {"type": "task", "slot": "label"}
 PATIENCE_S = 300
 
