@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from hashlib import blake2b
 from typing import Self, cast
 
-from gerede.exact import GRAIN
 from gerede.model.fold import Fold, on_since
+from gerede.model.games import Score, scored
 from gerede.model.slots import (
     CLEARED,
     Stance,
@@ -21,9 +21,6 @@ from gerede.records.kinds import CaseType, Closing, Record, Resolution, Row, Slo
 from gerede.records.subjects import CASE, CASE_TYPE, case_of, subject
 from gerede.records.values import spelling
 from gerede.replies import AnySlot, CaseAnswer, SlotAnswer
-
-# The evidence in a belief of one half: the least with which a row takes a side.
-_SIDE = 2 * GRAIN
 
 
 class Definition(Fold):
@@ -126,10 +123,10 @@ class CaseFile(Fold):
         sent = cast(dict[str, AnySlot | None], slots)
         return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], sent)
 
-    def scores(self, slot: str, verdict: Verdict) -> dict[str, int]:
-        """What each source earns, in grains, if these stances are the sides that were taken."""
+    def scores(self, slot: str, verdict: Verdict) -> dict[str, Score]:
+        """What each source earns, if these stances are the sides that were taken."""
         return {
-            source: GRAIN if verdict.accepts(stance.value) else 0
-            for source, stance in self.stances.get(slot, {}).items()
-            if stance.value != CLEARED and stance.evidence >= _SIDE
+            source: scored(it.evidence, 0) if verdict.accepts(it.value) else scored(0, it.evidence)
+            for source, it in self.stances.get(slot, {}).items()
+            if it.value != CLEARED and it.evidence
         }

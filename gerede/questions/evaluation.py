@@ -77,4 +77,4 @@ def _weight(views: Views, training: Training, source: str, held_out: int) -> Wor
     policy = yield from views.folds.policy()
     start = (yield from views.folds.of(Dossier, source)).start
     rating = training.rating(source, held_out, start, policy.tau)
-    return weight(rating.projected(), coherence, muted, policy)
+    return weight(rating, coherence, muted, policy)

@@ -15,6 +15,7 @@ from gerede.index.index import Change, Index
 from gerede.index.register import Lens
 from gerede.model.agents import Dossier
 from gerede.model.cases import Definition
+from gerede.model.ratings import Rated
 from gerede.records.ids import NEVER, milliseconds
 from gerede.records.kinds import (
     Outcome,
@@ -30,7 +31,7 @@ from gerede.records.subjects import (
 from gerede.sqlite import column, rows, texts
 from gerede.views.folds import Folds
 from gerede.views.followers import Follower
-from gerede.views.periods import NOBODY, Game, Periods, Rated
+from gerede.views.periods import NOBODY, Game, Periods
 from gerede.views.scoring import Scored, score
 from gerede.work import Work
 
@@ -40,7 +41,7 @@ _NEWS, _EVERYONE = "?news", "?everyone"
 
 
 class Ratings(Follower):
-    name, version = "ratings", 1
+    name, version = "ratings", 2
     schema = """CREATE TABLE IF NOT EXISTS
         scored(subject TEXT PRIMARY KEY, until TEXT, shape TEXT, games BLOB);
         CREATE INDEX IF NOT EXISTS scored_by_until ON scored(until)"""
@@ -102,7 +103,9 @@ class Ratings(Follower):
                 return
             else:
                 self.periods.replay(period, self.basis[1], _REPLAY_STEP)
-                yield
+                # A pause after the last step would let each new write undo a whole pool's work.
+                if self.periods.first_due() is not None:
+                    yield
 
     def _widen(self, scope: set[str] | None) -> None:
         self._scope = scope
@@ -153,7 +156,7 @@ class Ratings(Follower):
 
     def _rescore(self, subject: str, shape: str, scored: list[Scored]) -> None:
         games = [
-            Game(source, NOBODY, self._period(verdict.at_ms), earned)
+            Game(source, NOBODY, self._period(verdict.at_ms), *earned)
             for verdict, scores in scored
             for source, earned in scores.items()
         ]

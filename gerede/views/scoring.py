@@ -8,6 +8,7 @@ from gerede.index.index import Index
 from gerede.index.register import SUPERSEDED, Lens
 from gerede.model.cases import CaseFile
 from gerede.model.claims import Claim
+from gerede.model.games import Score
 from gerede.model.verdicts import Verdict
 from gerede.records.kinds import Row
 from gerede.records.subjects import CLAIM, case_of, name_of
@@ -17,8 +18,8 @@ from gerede.work import Work
 
 class Scored(NamedTuple):
     verdict: Verdict
-    # By source, in grains.
-    scores: dict[str, int]
+    # By source.
+    scores: dict[str, Score]
 
 
 def score(index: Index, folds: Folds, subject: str) -> Work[list[Scored]]:

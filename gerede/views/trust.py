@@ -1,7 +1,6 @@
 """Each agent's weight, kept until something that it depends on changes."""
 
 from collections.abc import Collection
-from itertools import islice
 from typing import NamedTuple
 
 from gerede.exact import total
@@ -9,7 +8,7 @@ from gerede.index.versions import Kept
 from gerede.model import trust
 from gerede.model.agents import Dossier, Journal
 from gerede.model.coherence import assess
-from gerede.model.ratings import SPIKE_MEMORY, surprise
+from gerede.model.ratings import surprise
 from gerede.records.ids import nearest_second
 from gerede.replies import Coherence, Derivation, RatingAnswer, ShownRating, TrustAnswer
 from gerede.views.folds import Folds
@@ -57,13 +56,13 @@ class Trust:
         policy = yield from self._folds.policy()
         coherence, alarms, muted = yield from self.conduct(agent)
         yield from self.ratings.settle((agent,))
-        rating, outcomes = yield from self.ratings.current(agent)
+        rating, _, outcomes, _ = rated = yield from self.ratings.current(agent)
         if (spirals := outcomes and self._spirals.get(agent)) is None:
             spirals = yield from self._spirals.make(agent, self._spirals_down(agent))
         if spirals:
             alarms = sorted([*alarms, trust.DEATH_SPIRAL])
         opinion = rating.projected()
-        weight = trust.weight(opinion, coherence, muted, policy)
+        weight = trust.weight(rated, coherence, muted, policy)
         shown = RatingAnswer(*rating.shown(), outcomes)
         return TrustAnswer(agent, weight, muted, alarms, shown, opinion, coherence)
 
@@ -79,7 +78,7 @@ class Trust:
             period=period.number,
             start=nearest_second(period.number * period_seconds * 1000),
             prior=ShownRating(*period.prior.shown()),
-            outcomes=sum(game.played for game in period.games),
+            outcomes=period.outcomes,
             score=total(game.score for game in period.games),
             variance=seen.variance,
             delta=seen.delta,
@@ -100,11 +99,9 @@ class Trust:
     def _weigh(self, agent: str) -> Work[float]:
         policy = yield from self._folds.policy()
         conduct = yield from self.conduct(agent)
-        opinion = (yield from self.ratings.current(agent)).rating.projected()
-        return trust.weight(opinion, conduct.coherence, conduct.muted, policy)
+        rated = yield from self.ratings.current(agent)
+        return trust.weight(rated, conduct.coherence, conduct.muted, policy)
 
     def _spirals_down(self, agent: str) -> Work[bool]:
         yield from self.ratings.current(agent)
-        periods, tau = self.ratings.periods, self.ratings.basis[1]
-        latest = islice(periods.history(agent), SPIKE_MEMORY)
-        return any(periods.spike(agent, it, tau) < 0 for it in latest)
+        return self.ratings.periods.spirals_down(agent, self.ratings.basis[1])
