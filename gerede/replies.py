@@ -119,13 +119,15 @@ class CoherenceStep(Struct):
     coherence: Coherence
 
 
-class SlotType(Struct):
+class SlotType(Struct, omit_defaults=True):
     """How a slot settles its rows, and which values it takes."""
 
-    mode: Literal["latest", "fused", "many"]
+    mode: Literal["latest", "fused", "many", "estimate"]
     values: list[Any] | None
-    type: Literal["string", "number", "boolean"] | None
+    type: Literal["string", "number", "boolean", "set"] | None
     sharpness: float | None
+    match: Literal["loose", "exact"] | None = None
+    tolerance: float | None = None
 
 
 class CaseTypeAnswer(Struct):
@@ -147,9 +149,13 @@ class ManyAnswer(Struct, omit_defaults=True):
 
 
 class Candidate(Struct, omit_defaults=True):
+    """`value` is its commonest spelling, and `also` has the others. `right` comes with a truth."""
+
     value: Any
     belief: float
     sources: list[str]
+    also: list[Any] = []
+    right: bool | None = None
     truncated: bool = False
 
 
@@ -163,7 +169,20 @@ class FusedAnswer(Struct, omit_defaults=True):
     truncated: bool = False
 
 
-SlotAnswer = LatestAnswer | ManyAnswer | FusedAnswer | None
+class EstimateAnswer(Struct, omit_defaults=True):
+    """`low` to `high` holds the truth at `level`. That is only a guess until `calibrated`."""
+
+    value: float
+    low: float
+    high: float
+    level: float
+    calibrated: bool
+    truth: Any
+    outliers: list[str]
+    truncated: bool = False
+
+
+SlotAnswer = LatestAnswer | ManyAnswer | FusedAnswer | EstimateAnswer | None
 
 
 class AnySlot(Struct):
@@ -178,6 +197,11 @@ class AnySlot(Struct):
     contested: bool = False
     truth: Any = None
     candidates: list[Candidate] = []
+    low: float | None = None
+    high: float | None = None
+    level: float | None = None
+    calibrated: bool = False
+    outliers: list[str] = []
     truncated: bool = False
 
 
@@ -205,6 +229,22 @@ class RowAnswer(Struct):
     note: str | None
     late: bool
     retracted: bool
+
+
+class Scores(Struct, omit_defaults=True):
+    """What a truth makes of the sources. The first `resolver` is never scored.
+
+    `scores` run from 0 to 1, and one of a half is neither right nor wrong. A truth is `unmatched`
+    if a slot has candidates and it is none of them.
+    """
+
+    truth: Any
+    resolver: str | None
+    right: list[str]
+    wrong: list[str]
+    scores: dict[str, float]
+    unmatched: bool
+    truncated: bool = False
 
 
 class SharpnessResult(Struct):
@@ -261,23 +301,30 @@ class KnowsAnswer(Struct):
 
 
 class FactAnswer(Struct, omit_defaults=True):
+    """The latest `body`, who announced it and where, and which listeners lack it and why."""
+
     fact: str
     announced: bool
     body: Any
+    source: str | None = field(name="from")
+    group: str | None
     known_by: list[str]
     awaiting: list[str]
+    withheld: list[str]
+    missed: list[str]
     everyone_knows: bool
     accounts: Sequence[KnowsAnswer] = []
     truncated: bool = False
 
 
 class LineageItem(Struct):
-    """A fact as it reached one agent."""
+    """A fact as it reached one agent: first `from` one source, and with the last body that did."""
 
     fact: str
     source: str = field(name="from")
     since: str
     body: Any
+    body_from: str | None = None
 
 
 class Hit(Struct, omit_defaults=True):
@@ -291,10 +338,14 @@ class AnswersDigest(Struct):
 
 
 class Accepted(Struct):
-    """The ids of the records, in order. With `copies`, also how many nodes have them."""
+    """The ids of the records, in order. With `copies`, also how many nodes have them.
+
+    A lone resolution also tells its `scores`, unless that would take long.
+    """
 
     ids: list[str]
     copies: int | UnsetType = UNSET
+    scores: Scores | UnsetType = UNSET
 
 
 class Event(Struct):

@@ -24,6 +24,7 @@ Masses = replies.Masses
 Peer = replies.Peer
 Rating = replies.ShownRating
 Row = replies.RowAnswer
+Scores = replies.Scores
 SharpnessResult = replies.SharpnessResult
 Slot = replies.AnySlot
 SlotEvaluation = replies.SlotEvaluation
@@ -31,3 +32,9 @@ SlotType = replies.SlotType
 Standing = replies.RatingAnswer
 Status = replies.Status
 Trust = replies.TrustAnswer
+
+
+class Resolved(str):
+    """A resolution's id, with whom it scores. `scores` is None if that was too long to wait for."""
+
+    scores: Scores | None = None

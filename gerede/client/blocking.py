@@ -84,6 +84,7 @@ class Client(Base):
     define = _blocks(AsyncClient.define)
     set_slot = _blocks(AsyncClient.set_slot)
     resolve_slot = _blocks(AsyncClient.resolve_slot)
+    alias = _blocks(AsyncClient.alias)
     close_case = _blocks(AsyncClient.close_case)
     announce = _blocks(AsyncClient.announce)
     absorb = _blocks(AsyncClient.absorb)
@@ -93,6 +94,8 @@ class Client(Base):
     set_policy = _blocks(AsyncClient.set_policy)
 
     claim = _blocks(AsyncClient.claim)
+    scores = _blocks(AsyncClient.scores)
+    slot_scores = _blocks(AsyncClient.slot_scores)
     claims = _iterates(AsyncClient.claims)
     trust = _blocks(AsyncClient.trust)
     ranking = _iterates(AsyncClient.ranking)

@@ -106,7 +106,8 @@ class Core(Base):
     async def write(self, path: str, records: Record | Sequence[Record]) -> list[str]:
         """Stores all the records or none, and returns their ids. `path` is such as "opinions"."""
         many = [records] if isinstance(records, Mapping) else records
-        return await self._post(path, list(self._lines(many)))
+        ids: list[str] = (await self._post(path, list(self._lines(many))))["ids"]
+        return ids
 
     async def write_many(self, path: str, records: Iterable[Record]) -> int:
         """Stores any number of records, a batch at a time, and returns how many.
@@ -116,7 +117,7 @@ class Core(Base):
         stored = 0
         for batch in _batches(self._lines(records)):
             try:
-                stored += len(await self._post(path, batch))
+                stored += len((await self._post(path, batch))["ids"])
             except Exception as error:
                 error.add_note(f"The first {stored} records were stored; this batch follows them.")
                 raise
@@ -131,27 +132,33 @@ class Core(Base):
             whole = "id" in record
             yield _encode(record if whole else {**signature, "key": f"{prefix}{index}", **record})
 
-    async def _post(self, path: str, lines: list[bytes]) -> list[str]:
+    async def _post(self, path: str, lines: list[bytes]) -> dict[str, Any]:
         query = {"copies": self.copies} if self.copies != 1 else {}
         accepted = await self._session.write(
             Call("POST", [path], query, b"[%b]" % b",".join(lines))
         )
-        ids: list[str] = accepted["ids"]
         if (reached := accepted.get("copies", 1)) < self.copies:
             message = f"the write stands, but only {reached} of {self.copies} copies are confirmed"
-            raise TooFewCopies(message, ids)
-        return ids
+            raise TooFewCopies(message, accepted["ids"])
+        return accepted
 
 
 def _encode(value: Any) -> bytes:
     try:
-        encoded = msgspec.json.encode(value)
+        encoded = msgspec.json.encode(value, enc_hook=_as_text)
     except (TypeError, ValueError, RecursionError) as error:
         raise Invalid(f"the body cannot be written as JSON: {error}") from None
     # msgspec writes NaN as null, which would clear a slot or leave a field out.
     if b"null" in encoded and not _is_finite(value):
         raise Invalid("the body cannot be written as JSON: it holds NaN or an infinity")
     return encoded
+
+
+def _as_text(value: object) -> str:
+    """Such as the id that `resolve` returns."""
+    if not isinstance(value, str):
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return "".join(value)
 
 
 def _is_finite(value: Any) -> bool:

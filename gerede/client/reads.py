@@ -24,6 +24,10 @@ class Reads(Core):
         """What the sources make of a claim. With `explain`, each one's account too."""
         return await self._one(answers.Claim, "claims", claim, explain=explain or None, as_of=as_of)
 
+    async def scores(self, claim: str, *, as_of: Time = None) -> answers.Scores:
+        """Whom a claim's truth scores right and wrong."""
+        return await self._one(answers.Scores, "claims", claim, "scores", as_of=as_of)
+
     def claims(
         self,
         *,
@@ -84,6 +88,14 @@ class Reads(Core):
         """The snapshot of a case."""
         return await self._one(answers.Case, "cases", type, case, as_of=as_of)
 
+    async def slot_scores(
+        self, type: str, case: str, slot: str, *, as_of: Time = None
+    ) -> answers.Scores:
+        """Whom a slot's truth scores right and wrong."""
+        return await self._one(
+            answers.Scores, "cases", type, case, "scores", slot=slot, as_of=as_of
+        )
+
     def cases(
         self,
         type: str,
@@ -137,12 +149,18 @@ class Reads(Core):
         return await self._one(answers.Knows, "agents", agent, "knows", fact, **query)
 
     async def fact(
-        self, fact: str, *, explain: bool = False, wait: float | None = None, as_of: Time = None
+        self,
+        fact: str,
+        *,
+        announcer: str | None = None,
+        group: str | None = None,
+        explain: bool = False,
+        wait: float | None = None,
+        as_of: Time = None,
     ) -> answers.Fact:
-        """Who knows a fact, and with `explain` how or why not. `wait` is for its announcement."""
-        return await self._one(
-            answers.Fact, "facts", fact, explain=explain or None, wait=wait, as_of=as_of
-        )
+        """A fact's latest body and who knows it. `wait` is for its announcement."""
+        query = {"from": announcer, "group": group, "explain": explain or None, "wait": wait}
+        return await self._one(answers.Fact, "facts", fact, as_of=as_of, **query)
 
     def facts(
         self, *, prefix: str | None = None, limit: int | None = None, as_of: Time = None

@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
+import msgspec
+
+from gerede.client.answers import Resolved, Scores
 from gerede.client.core import Core, Time
 
 
@@ -43,9 +46,9 @@ class Writes(Core):
             base_rate=base_rate,
         )
 
-    async def resolve(self, claim: str, truth: bool, **common: Unpack[Common]) -> str:
+    async def resolve(self, claim: str, truth: bool, **common: Unpack[Common]) -> Resolved:
         """Settles a claim, which scores every source that took a side."""
-        return await self._put("resolutions", common, claim=claim, truth=truth)
+        return await self._resolve(_given(common, claim=claim, truth=truth))
 
     async def score(
         self, agent: str, score: float, *, opponent: str | None = None, **common: Unpack[Common]
@@ -118,10 +121,24 @@ class Writes(Core):
         *,
         also: Sequence[Any] | None = None,
         **common: Unpack[Common],
-    ) -> str:
-        """Settles a fused slot. The values in `also` count as right too."""
+    ) -> Resolved:
+        """Settles a fused slot or an estimate. The values in `also` count as right too."""
         place = {"type": type, "case": case, "slot": slot}
-        return await self._put("resolutions", common, **place, truth=truth, also=also)
+        return await self._resolve(_given(common, **place, truth=truth, also=also))
+
+    async def alias(
+        self,
+        type: str,
+        slot: str,
+        value: Any,
+        same_as: Any,
+        *,
+        case: str | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Declares two values of a fused slot the same, in one case or else in all."""
+        place = {"type": type, "case": case, "slot": slot}
+        return await self._put("aliases", common, **place, value=value, same_as=same_as)
 
     async def close_case(
         self, type: str, case: str, closed: bool = True, **common: Unpack[Common]
@@ -154,6 +171,12 @@ class Writes(Core):
     async def set_policy(self, settings: Mapping[str, float], **common: Unpack[Common]) -> str:
         """Sets constants of the model for the whole cluster."""
         return await self._put("policies", common, **settings)
+
+    async def _resolve(self, resolution: dict[str, Any]) -> Resolved:
+        accepted = await self._post("resolutions", list(self._lines([resolution])))
+        resolved = Resolved(accepted["ids"][0])
+        resolved.scores = msgspec.convert(accepted.get("scores"), Scores | None)
+        return resolved
 
     async def _put(self, path: str, common: Common, /, **fields: Any) -> str:
         return (await self.write(path, _given(common, **fields)))[0]

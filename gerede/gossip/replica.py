@@ -39,6 +39,8 @@ ROUND_DEADLINE_S = 5.0
 
 _REPEAT_S = 1.0
 _IN_FLIGHT_MS = 1000
+# A node that has heard from no peer this long after its start takes itself to be cut off.
+_START_PATIENCE_S = 2.0
 _NOTABLE_SKEW_MS = 60_000
 
 
@@ -95,6 +97,9 @@ class Replica:
         self._next_round_s = 0.0
         self._pushed_s = float("-inf")
         self._clashes: list[str] = []
+        self._started_s: float | None = None
+        # When part of a backlog last came, unless its round has finished.
+        self._backlog_s = float("-inf")
 
     def linked(self, link: LinkId, dialled: str | None, now: Now) -> list[Effect]:
         """An authenticated connection is open. `dialled` is the address, if we dialled it."""
@@ -169,6 +174,7 @@ class Replica:
             self._rounds.pop(persist.link, None)
 
     def tick(self, now: Now) -> list[Effect]:
+        self._started_s = now.monotonic_s if self._started_s is None else self._started_s
         effects = self.mesh.tend(now.monotonic_s)
         effects += self._meet((), now)
         effects += self._ping(now)
@@ -192,6 +198,14 @@ class Replica:
         """Strikes a dead node off every node's list."""
         removed = self.membership.remove(name, now.monotonic_s)
         return [Remember(self.membership.all())] if removed else []
+
+    def is_catching_up(self, now: Now) -> bool:
+        """Whether this node may hold only part of a history, and can expect the rest soon."""
+        if now.monotonic_s - self._backlog_s <= ROUND_DEADLINE_S:
+            return True
+        if self.caught_up_s or not (self.settings.seeds or self.membership.peers()):
+            return False
+        return self._started_s is None or now.monotonic_s - self._started_s < _START_PATIENCE_S
 
     def peers(self) -> list[Peer]:
         links = {link.name: link for link in self.mesh.peers()}
@@ -288,6 +302,10 @@ class Replica:
         return [_send(link, round.ask)]
 
     def _told(self, link: LinkId, tell: Tell, blocks: tuple[Block, ...], now: Now) -> list[Effect]:
+        if blocks and (
+            tell.resume is not None or self.mesh.links[link].name not in self.caught_up_s
+        ):
+            self._backlog_s = now.monotonic_s
         round = self._rounds.get(link)
         if round is None or round.ask is None or round.ask.number != tell.number:
             # Too late for its round, but on a slow link such blocks are the only progress.
@@ -306,6 +324,8 @@ class Replica:
             return self._ask(link, round, probe, now)
         del self._rounds[link]
         self.rounds_finished += 1
+        if round.began_s <= self._backlog_s and not any(it.blocks for it in self._rounds.values()):
+            self._backlog_s = float("-inf")
         if link not in self.mesh.links:
             return []
         peer = self.mesh.links[link].name

@@ -1,42 +1,82 @@
 """Case files: rows projected onto the slots of their type."""
 
-from collections.abc import Collection, Mapping
+from bisect import bisect_left, insort
+from functools import cached_property
 from hashlib import blake2b
-from typing import Self, cast
+from itertools import chain
+from typing import NamedTuple, Self, cast
 
+from gerede.model.aliases import Declared, Thesaurus
+from gerede.model.estimates import Calibration, estimate
 from gerede.model.fold import Fold, on_since
-from gerede.model.games import Score, scored
+from gerede.model.likeness import key
+from gerede.model.sides import Sides
 from gerede.model.slots import (
     CLEARED,
     Stance,
     fused,
     latest,
     many,
+    meaning,
     misfit,
+    ranked,
 )
 from gerede.model.verdicts import Verdict, revised
 from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
-from gerede.records.kinds import CaseType, Closing, Record, Resolution, Row, Slot
+from gerede.records.kinds import Alias, CaseType, Closing, Record, Resolution, Row, Slot
 from gerede.records.subjects import CASE, CASE_TYPE, case_of, subject
 from gerede.records.values import spelling
 from gerede.replies import AnySlot, CaseAnswer, SlotAnswer
 
 
-class Definition(Fold):
-    """The latest definition of a case type."""
+class Definition(Fold, dict=True):
+    """The definitions of a case type, and the aliases for all its cases."""
 
     family = CASE_TYPE
 
     latest: CaseType | None = None
     # A hash of its slots. A definition that only repeats the last one leaves every memo good.
     shape: str = ""
+    # The id and shape of each definition, in order; and by shape, the slots that are scored.
+    history: list[tuple[str, str]] = []
+    scored: dict[str, dict[str, Slot]] = {}
+    # By slot.
+    aliases: dict[str, list[Declared]] = {}
 
     def add(self, record: Record) -> None:
-        assert isinstance(record, CaseType)
-        if self.latest is None or record.id > self.latest.id:
-            self.latest = record
-            self.shape = blake2b(encode(record.slots), digest_size=12).hexdigest()
+        if isinstance(record, Alias):
+            _declare(self.aliases, record)
+        elif isinstance(record, CaseType):
+            shape = blake2b(encode(record.slots), digest_size=12).hexdigest()
+            insort(self.history, (record.id, shape))
+            self.scored[shape] = {name: it for name, it in record.slots.items() if it.is_scored}
+            if self.latest is None or record.id > self.latest.id:
+                self.latest, self.shape = record, shape
+
+    def ruling(self, slot: str, id: str) -> Slot | None:
+        """A scored slot as it was last defined before an id, or else as it first was after."""
+        return self._ruling(slot, id)[0]
+
+    def settled_by(self, slot: str, id: str) -> str:
+        """No definition beyond this id has a bearing on that."""
+        return self._ruling(slot, id)[1]
+
+    def _ruling(self, slot: str, id: str) -> tuple[Slot | None, str]:
+        at = bisect_left(self.history, (id, ""))
+        for place in chain(reversed(range(at)), range(at, len(self.history))):
+            if found := self.scored[self.history[place][1]].get(slot):
+                return found, id if place < at else NEVER
+        return None, NEVER
+
+    def thesaurus(self, name: str, slot: Slot) -> Thesaurus:
+        thesaurus = self._thesauri.setdefault((name, encode(slot)), Thesaurus(slot))
+        return thesaurus.read_on(self.aliases[name])
+
+    @cached_property
+    def _thesauri(self) -> dict[tuple[str, bytes], Thesaurus]:
+        """Every case asks for these, so they outlive a read. They are no part of a memo."""
+        return {}
 
 
 class CaseFile(Fold):
@@ -52,7 +92,9 @@ class CaseFile(Fold):
     stances: dict[str, dict[str, Stance]] = {}
     # By slot, value and source: the id of the first row, for slots of many values.
     mentions: dict[str, dict[str, dict[str, str]]] = {}
+    # Also of slots that the type no longer has.
     verdicts: dict[str, Verdict] = {}
+    aliases: dict[str, list[Declared]] = {}
 
     @classmethod
     def shaped_by(cls, case: str, /) -> str:
@@ -72,21 +114,26 @@ class CaseFile(Fold):
         elif isinstance(record, Closing):
             self.closings[record.id] = record.closed
         elif isinstance(record, Resolution) and record.slot:
-            slot = self.slots.get(record.slot)
-            if slot and slot.mode == "fused":
-                self.verdicts[record.slot] = revised(self.verdicts.get(record.slot), record)
+            self.verdicts[record.slot] = revised(self.verdicts.get(record.slot), record)
+        elif isinstance(record, Alias):
+            _declare(self.aliases, record)
 
     def _add_row(self, slot: Slot, row: Row) -> None:
         if misfit(slot, row.value):
             return
-        value = spelling(row.value)
+        value, side = spelling(row.value), ""
+        if value != CLEARED and (slot.values or slot.mode == "fused"):
+            side = meaning(slot, value) or ""
+            # Programs count on a slot with `values` giving one of them.
+            value = side if slot.values else value
         if slot.mode == "many":
+            value = key(value, exact=True, unordered=slot.type == "set")
             first = self.mentions.setdefault(row.slot, {}).setdefault(value, {})
             first[row.source] = min(first.get(row.source, NEVER), row.id)
         else:
             stances = self.stances.setdefault(row.slot, {})
             if row.source not in stances or row.id > stances[row.source].id:
-                stances[row.source] = Stance(row.id, value, row.evidence)
+                stances[row.source] = Stance(row.id, value, row.evidence, side)
 
     def second_pass(self) -> Self | None:
         cut = on_since(self.closings)
@@ -103,30 +150,47 @@ class CaseFile(Fold):
 
     def weighed_sources(self) -> set[str]:
         """The sources whose weights the answer depends on."""
-        fused_slots = (name for name in self.stances if self.slots[name].mode == "fused")
-        return {source for name in fused_slots for source in self.stances[name]}
+        weighed = (name for name in self.stances if self.slots[name].is_scored)
+        return {source for name in weighed for source in self.stances[name]}
 
-    def answer(
-        self, type: str, case: str, weights: Mapping[str, float], muted: Collection[str]
-    ) -> CaseAnswer:
-        slots: dict[str, SlotAnswer] = {}
-        for name, slot in self.slots.items():
-            stances = self.stances.get(name, {})
-            if muted:
-                stances = {source: it for source, it in stances.items() if source not in muted}
-            if slot.mode == "latest":
-                slots[name] = latest(stances)
-            elif slot.mode == "many":
-                slots[name] = many(self.mentions.get(name, {}), muted)
-            else:
-                slots[name] = fused(stances, weights, slot.sharpness, self.verdicts.get(name))
+    def thesauri(self, name: str, slot: Slot, definition: Definition) -> list[Thesaurus]:
+        own = [Thesaurus(slot).read_on(self.aliases[name])] if name in self.aliases else []
+        return own + ([definition.thesaurus(name, slot)] if name in definition.aliases else [])
+
+    def answer(self, type: str, case: str, context: "Context") -> CaseAnswer:
+        slots = {name: self._settled(name, slot, context) for name, slot in self.slots.items()}
         sent = cast(dict[str, AnySlot | None], slots)
         return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], sent)
 
-    def scores(self, slot: str, verdict: Verdict) -> dict[str, Score]:
-        """What each source earns, if these stances are the sides that were taken."""
-        return {
-            source: scored(it.evidence, 0) if verdict.accepts(it.value) else scored(0, it.evidence)
-            for source, it in self.stances.get(slot, {}).items()
-            if it.value != CLEARED and it.evidence
-        }
+    def _settled(self, name: str, slot: Slot, context: "Context") -> SlotAnswer:
+        definition, weights, muted, calibrations = context
+        stances = self.stances.get(name, {})
+        if muted:
+            stances = {source: it for source, it in stances.items() if source not in muted}
+        if slot.mode == "latest":
+            return latest(stances)
+        if slot.mode == "many":
+            return many(self.mentions.get(name, {}), muted)
+        verdict = self.verdicts.get(name)
+        truth = verdict.truth if verdict else None
+        if slot.mode == "estimate":
+            return estimate(stances, weights, slot.tolerated, calibrations[name], truth)
+        sides = Sides(slot, stances, verdict, self.thesauri(name, slot, definition))
+        if truth and slot.values:
+            truth = meaning(slot, truth) or truth
+        return fused(ranked(sides.taken(), weights, slot.sharpness), truth, sides.accepted())
+
+
+class Context(NamedTuple):
+    """What a case's answer depends on beyond its own records."""
+
+    definition: Definition
+    weights: dict[str, float]
+    muted: set[str]
+    # By slot, for estimates.
+    calibrations: dict[str, Calibration]
+
+
+def _declare(aliases: dict[str, list[Declared]], alias: Alias) -> None:
+    declared = Declared(spelling(alias.value), spelling(alias.same_as), alias.source)
+    aliases.setdefault(alias.slot, []).append(declared)

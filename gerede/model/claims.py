@@ -18,7 +18,7 @@ from gerede.replies import AccountAnswer, ClaimAnswer, Masses
 _TRUE = spelling(TRUE)
 
 
-class Heap(Struct, array_like=True, gc=False):
+class Evidence(Struct, array_like=True, gc=False):
     """Evidence added up, in grains."""
 
     support: int = 0
@@ -37,8 +37,8 @@ class Heap(Struct, array_like=True, gc=False):
         self.rates += rate
         self.opinions += 1
 
-    def __add__(self, other: "Heap") -> "Heap":
-        return Heap(
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(
             self.support + other.support,
             self.against + other.against,
             self.weighted_rates + other.weighted_rates,
@@ -60,8 +60,8 @@ class Account(Struct, array_like=True, gc=False):
     """A source's latest stated opinion, and the evidence it has counted since."""
 
     stated_id: str = ""
-    stated: Heap | None = None
-    counted: Heap | None = None
+    stated: Evidence | None = None
+    counted: Evidence | None = None
     first_counted_id: str = ""
     last_counted_id: str = ""
 
@@ -72,21 +72,21 @@ class Account(Struct, array_like=True, gc=False):
             return True
         if opinion.vote is None and opinion.belief is None:
             if self.counted is None:
-                self.counted, self.first_counted_id, self.last_counted_id = Heap(), id, id
+                self.counted, self.first_counted_id, self.last_counted_id = Evidence(), id, id
             self.counted.add(opinion)
             self.first_counted_id = min(self.first_counted_id, id)
             self.last_counted_id = max(self.last_counted_id, id)
             return True
-        self.stated_id, self.stated = id, Heap()
+        self.stated_id, self.stated = id, Evidence()
         self.stated.add(opinion)
         if id > self.last_counted_id:
             self.counted = None
         return self.counted is None or id < self.first_counted_id
 
-    def heap(self) -> Heap:
+    def evidence(self) -> Evidence:
         if self.stated and self.counted:
             return self.stated + self.counted
-        return self.stated or self.counted or Heap()
+        return self.stated or self.counted or Evidence()
 
 
 class Claim(Fold):
@@ -115,41 +115,39 @@ class Claim(Fold):
         return type(self)(accounts=stated)
 
     def answer(self, claim: str, weights: Mapping[str, float]) -> ClaimAnswer:
-        heaps = [account.heap() for account in self.accounts.values()]
-        trusted, conflict = _trusted(heaps, [weights[source] for source in self.accounts])
+        sums = [account.evidence() for account in self.accounts.values()]
+        trusted, conflict = _trusted(sums, [weights[source] for source in self.accounts])
         truth = self.verdict.truth == _TRUE if self.verdict else None
-        return ClaimAnswer(
-            claim, self.opinions, len(heaps), conflict, truth, _fused(heaps), trusted
-        )
+        return ClaimAnswer(claim, self.opinions, len(sums), conflict, truth, _fused(sums), trusted)
 
     def explain(self, source: str, weight: float, ids: list[str]) -> AccountAnswer:
-        heap = self.accounts[source].heap()
-        discounted, _ = _trusted([heap], [weight])
-        return AccountAnswer(source, heap.masses(), weight, discounted, ids)
+        given = self.accounts[source].evidence()
+        discounted, _ = _trusted([given], [weight])
+        return AccountAnswer(source, given.masses(), weight, discounted, ids)
 
     def scores(self, verdict: Verdict) -> dict[str, Score]:
         """What each source earns, if these accounts are the sides that were taken."""
-        heaps = {source: account.heap() for source, account in self.accounts.items()}
+        sums = {source: account.evidence() for source, account in self.accounts.items()}
         true = verdict.truth == _TRUE
         return {
             source: scored(it.support, it.against) if true else scored(it.against, it.support)
-            for source, it in heaps.items()
+            for source, it in sums.items()
             if it.support or it.against
         }
 
 
-def _fused(heaps: list[Heap]) -> Masses:
-    whole = Heap(
-        sum([heap.support for heap in heaps]),
-        sum([heap.against for heap in heaps]),
-        sum([heap.weighted_rates for heap in heaps]),
+def _fused(sums: list[Evidence]) -> Masses:
+    whole = Evidence(
+        sum([given.support for given in sums]),
+        sum([given.against for given in sums]),
+        sum([given.weighted_rates for given in sums]),
     )
     if not whole.support + whole.against:
-        whole.rates, whole.opinions = sum(grains(heap.base_rate) for heap in heaps), len(heaps)
+        whole.rates, whole.opinions = sum(grains(given.base_rate) for given in sums), len(sums)
     return whole.masses()
 
 
-def _trusted(heaps: list[Heap], weights: list[float]) -> tuple[Masses, float]:
+def _trusted(sums: list[Evidence], weights: list[float]) -> tuple[Masses, float]:
     """The accounts discounted and fused, and the conflict between them.
 
     The base rate is a mean of one half, at the prior's weight, and of the accounts' own. An
@@ -158,17 +156,17 @@ def _trusted(heaps: list[Heap], weights: list[float]) -> tuple[Masses, float]:
     """
     support = against = pulls = leaning_for = leaning_against = 0
     says = to_quire(PRIOR_WEIGHT)
-    for heap, weight in zip(heaps, weights, strict=True):
-        amount = heap.support + heap.against
+    for given, weight in zip(sums, weights, strict=True):
+        amount = given.support + given.against
         # From grains straight into the quire: this loop is most of the cost of a read.
         share = discount(amount / GRAIN, weight) * (QUIRE_SCALE / GRAIN)
-        pro, contra = int(share * heap.support), int(share * heap.against)
+        pro, contra = int(share * given.support), int(share * given.against)
         support += pro
         against += contra
         if amount:
             say = (pro + contra) * PRIOR_GRAINS // (PRIOR_GRAINS + amount)
             says += say
-            pulls += say * (heap.weighted_rates // amount - GRAIN // 2)
+            pulls += say * (given.weighted_rates // amount - GRAIN // 2)
         if pro > contra:
             leaning_for += pro - contra
         else:

@@ -17,7 +17,7 @@ from math import frexp, ldexp, sqrt
 from sys import float_info
 from typing import Literal, NamedTuple
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import Raw
 
 from gerede.exact import GRAIN, grains, to_quire, total
 from gerede.model.likeness import number
@@ -25,6 +25,7 @@ from gerede.model.limits import MAX_LISTED, shortened
 from gerede.model.opinions import discount
 from gerede.model.slots import Stance
 from gerede.records.values import NULL
+from gerede.replies import EstimateAnswer
 
 # How often the interval holds the truth.
 LEVEL_PERCENT = 90
@@ -60,19 +61,6 @@ class Calibration(NamedTuple):
     margins: Mapping[Yardstick, float] = {}
     # A large miss in the slot's unit, or 0 if its cases have no scale in common.
     usual_miss: float = 0.0
-
-
-class EstimateAnswer(Struct):
-    """`low` to `high` holds the truth at `level`. That is only a guess until `calibrated`."""
-
-    value: float
-    low: float
-    high: float
-    level: float
-    calibrated: bool
-    truth: Raw
-    outliers: list[str]
-    truncated: bool | UnsetType = UNSET
 
 
 class _Reading(NamedTuple):

@@ -5,16 +5,15 @@ the weights that the other parts alone would have given its sources.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from hashlib import blake2b
 from typing import NamedTuple
 
 from gerede.exact import GRAIN
-from gerede.model.cases import CaseFile
 from gerede.model.games import Score
 from gerede.model.ratings import REFERENCE, Games, Rated, Rating, rate
-from gerede.model.slots import CLEARED, Stance, ranked
-from gerede.model.verdicts import Verdict
+from gerede.model.sides import Sides
+from gerede.model.slots import Stance, ranked
 from gerede.replies import BestSource, SharpnessResult, SlotEvaluation
 
 PARTS = 10
@@ -29,21 +28,15 @@ class Trial(NamedTuple):
     slot: str
     part: int
     stances: dict[str, Stance]
-    verdict: Verdict
+    accepted: set[str]
     scores: dict[str, Score]
 
     @classmethod
-    def of(cls, case: str, slot: str, verdict: Verdict, sides: CaseFile) -> "Trial":
-        # The resolver is left out: it would be judged by its own word.
-        stances = {
-            source: stance
-            for source, stance in sides.stances.get(slot, {}).items()
-            if source != verdict.resolver and stance.value != CLEARED
-        }
-        scores = sides.scores(slot, verdict)
-        scores.pop(verdict.resolver, None)
+    def of(cls, case: str, slot: str, sides: Sides) -> "Trial":
+        judged = sides.judged()
+        stances = {source: it for source, it in sides.taken().items() if source in judged}
         part = int.from_bytes(blake2b(case.encode(), digest_size=8).digest()) % PARTS
-        return cls(slot, part, stances, verdict, scores)
+        return cls(slot, part, stances, sides.accepted(), sides.scores())
 
 
 class Training:
@@ -82,16 +75,19 @@ class Scoreboard:
         self._answered: Counter[str] = Counter()
         self._right: Counter[str] = Counter()
 
-    def add(self, stances: Mapping[str, Stance], weights: Mapping[str, float], by: Verdict) -> None:
+    def add(
+        self, stances: Mapping[str, Stance], weights: Mapping[str, float], accepted: Set[str]
+    ) -> None:
         if not stances:
             return
         self._cases += 1
-        right = {k: by.accepts(ranked(stances, weights, k)[0][0]) for k in self._tried}
+        right = {k: ranked(stances, weights, k)[0].meaning in accepted for k in self._tried}
         self._fused.update((k, right[k], right[1.0]) for k in self._tried)
-        votes = Counter(stance.value for stance in stances.values())
-        self._right_by_vote += by.accepts(_commonest(votes))
+        sides = ranked(stances, weights, None)
+        vote = min(sides, key=lambda it: (-len(it.sources), it.spellings[0]))
+        self._right_by_vote += vote.meaning in accepted
         self._answered.update(stances.keys())
-        self._right.update({source: by.accepts(it.value) for source, it in stances.items()})
+        self._right.update({source: it.meaning in accepted for source, it in stances.items()})
 
     def answer(self) -> SlotEvaluation | None:
         if not self._cases:
@@ -122,5 +118,5 @@ def _is_clear_gain(result: SharpnessResult) -> bool:
 
 
 def _commonest(counts: Counter[str]) -> str:
-    """Ties go as they do in a fused slot, to the lowest spelling."""
+    """Ties go to the lowest name."""
     return min(counts, key=lambda name: (-counts[name], name))

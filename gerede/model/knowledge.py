@@ -1,6 +1,7 @@
 """Who knows what. An agent knows a fact that it announced, absorbed or was delivered."""
 
 from collections.abc import Callable, Iterator, Mapping
+from hashlib import blake2b
 from typing import NamedTuple, get_args
 
 from msgspec import Raw, Struct
@@ -65,10 +66,16 @@ class Way(NamedTuple):
     source: str
     announcement: str | None
 
+    @property
+    def is_own_word(self) -> bool:
+        return self.since == self.announcement
+
 
 class Told(NamedTuple):
     source: str
     group: str
+    # A hash of its body, or nothing if it has none.
+    body: str
 
 
 class Fact(Fold):
@@ -85,7 +92,7 @@ class Fact(Fold):
     def add(self, record: Record) -> None:
         id, source = record.id, record.source
         if isinstance(record, Announcement):
-            self.announcements[id] = Told(source, record.group)
+            self.announcements[id] = Told(source, record.group, _hash(record.body))
             latest = self.announcers.setdefault(record.group, {})
             latest[source] = max(latest.get(source, ""), id)
             self.first_hand.setdefault(source, []).append(Way(id, source, id))
@@ -109,6 +116,11 @@ class Fact(Fold):
             if since := self.delivered(agent, announcement, rosters):
                 yield Way(since, self.announcements[announcement].source, announcement)
 
+    def _heeded(self, agent: str, rosters: Mapping[str, Roster], weights: Weights) -> Iterator[Way]:
+        """A muted agent's announcement does not even count as its own knowledge."""
+        is_muted = weights.get(agent, 1.0) is None
+        return (it for it in self.ways(agent, rosters) if not (is_muted and it.is_own_word))
+
     def knows(
         self,
         agent: str,
@@ -117,7 +129,7 @@ class Fact(Fold):
         rosters: Mapping[str, Roster],
         weights: Weights,
     ) -> KnowsAnswer:
-        ways = self.ways(agent, rosters)
+        ways = self._heeded(agent, rosters, weights)
         if announcer is not None:
             ways = (way for way in ways if way.announcement and way.source == announcer)
         if first := min(ways, default=None):
@@ -132,39 +144,78 @@ class Fact(Fold):
         for group, latest in self.announcers.items():
             seat = rosters[group].seats.get(agent)
             for source, id in latest.items():
-                if announcer not in (None, source):
-                    continue
-                if not seat or not seat.latest.listening:
-                    reasons.append("not_listening")
-                elif id < seat.due_after():
-                    reasons.append("joined_later")
-                elif seat.refuses(weights[source]):
-                    reasons.append("withheld")
-                else:
-                    reasons.append("awaiting_delivery")
+                if announcer in (None, source):
+                    reasons.append(_held_up(seat, id, weights[source]))
         return max(reasons, key=_PROGRESS.index)
 
     def answer(
-        self, fact: str, rosters: Mapping[str, Roster], weights: Weights, body_of: Bodies
+        self,
+        fact: str,
+        announcer: str | None,
+        group: str | None,
+        rosters: Mapping[str, Roster],
+        weights: Weights,
+        body_of: Bodies,
     ) -> FactAnswer:
+        """Of the announcements by `announcer` and to `group`, or of all."""
+        asked = [
+            id
+            for name, latest in self.announcers.items()
+            for source, id in latest.items()
+            if group in (None, name) and announcer in (None, source)
+        ]
+        heeded = [id for id in asked if weights[self.announcements[id].source] is not None]
+        told = self.announcements[shown := max(heeded)] if heeded else None
         involved = self.first_hand.keys() | self.deliveries.keys()
-        known_by = {agent for agent in involved if any(self.ways(agent, rosters))}
-        listeners = {agent for group in self.announcers for agent in rosters[group].seats}
-        awaiting = sorted(
-            agent
-            for agent in listeners - known_by
-            if self._reason(agent, None, rosters, weights) == "awaiting_delivery"
+        known_by = [
+            it for it in sorted(involved) if self.knows(it, fact, announcer, rosters, weights)
+        ]
+        # What only the muted have announced is withheld from all who would have heard it.
+        listeners, lacking = self._lacking(heeded or asked, rosters, weights)
+        awaiting, withheld, missed = (
+            sorted(agent for agent, why in lacking.items() if why == reason)
+            for reason in ("awaiting_delivery", "withheld", "joined_later")
         )
-        announced = bool(self.announcements)
         return FactAnswer(
             fact=fact,
-            announced=announced,
-            body=body_of(max(self.announcements)) if announced else NULL,
-            known_by=sorted(known_by)[:MAX_LISTED],
+            announced=told is not None,
+            body=body_of(shown) if told else NULL,
+            source=told.source if told else None,
+            group=told.group if told else None,
+            known_by=known_by[:MAX_LISTED],
             awaiting=awaiting[:MAX_LISTED],
-            everyone_knows=announced and not awaiting,
-            truncated=shortened(known_by, awaiting),
+            withheld=withheld[:MAX_LISTED],
+            missed=missed[:MAX_LISTED],
+            everyone_knows=bool(told and listeners and not lacking),
+            truncated=shortened(known_by, awaiting, withheld, missed),
         )
+
+    def _lacking(
+        self, ids: list[str], rosters: Mapping[str, Roster], weights: Weights
+    ) -> tuple[set[str], dict[str, Reason]]:
+        """Who listens where these were announced, and why each lacks the latest one's body."""
+        listeners, lacking = set(), dict[str, Reason]()
+        body = self.announcements[latest := max(ids)].body if ids else ""
+        for id in ids:
+            source, group, own_body = self.announcements[id]
+            for agent, seat in rosters[group].seats.items():
+                if seat.latest.listening:
+                    listeners.add(agent)
+                    why = (
+                        _held_up(seat, id, weights[source]) if own_body == body else "joined_later"
+                    )
+                    lacking[agent] = max(lacking.get(agent, why), why, key=_PROGRESS.index)
+        for agent in listeners:
+            for way in self._heeded(agent, rosters, weights):
+                if way.announcement:
+                    has_it = self.announcements[way.announcement].body == body
+                else:
+                    # To have learnt it by itself since is as good as to have been told.
+                    has_it = way.since > latest
+                if has_it or not body:
+                    del lacking[agent]
+                    break
+        return listeners, lacking
 
     def lineage_item(
         self, agent: str, fact: str, rosters: Mapping[str, Roster], body_of: Bodies
@@ -175,21 +226,37 @@ class Fact(Fold):
             return None
         heard = max((way.announcement or "" for way in ways), default="")
         first = min(ways)
-        body = body_of(heard) if heard else NULL
-        return LineageItem(fact, first.source, first.since, body)
+        body, told = (body_of(heard), self.announcements[heard].source) if heard else (NULL, None)
+        return LineageItem(fact, first.source, first.since, body, told)
 
     def brought_by(
         self, record: Record, rosters: Mapping[str, Roster], body_of: Bodies
     ) -> LineageItem | None:
         """The fact as one of its records brought it to an agent, unless that was in vain."""
-        if isinstance(record, Announcement | Absorption):
-            body = record.body if isinstance(record, Announcement) else NULL
-            return LineageItem(record.fact, record.source, record.id, body)
+        if isinstance(record, Announcement):
+            return LineageItem(record.fact, record.source, record.id, record.body, record.source)
+        if isinstance(record, Absorption):
+            return LineageItem(record.fact, record.source, record.id, NULL)
         assert isinstance(record, Delivery)
         if self.delivered(record.source, record.announcement, rosters) != record.id:
             return None
         announcer = self.announcements[record.announcement].source
-        return LineageItem(record.fact, announcer, record.id, body_of(record.announcement))
+        return LineageItem(
+            record.fact, announcer, record.id, body_of(record.announcement), announcer
+        )
+
+
+def _held_up(seat: Seat | None, announcement: str, weight: float | None) -> Reason:
+    """Why an announcement has not been delivered to a seat."""
+    if not seat or not seat.latest.listening:
+        return "not_listening"
+    if announcement < seat.due_after():
+        return "joined_later"
+    return "withheld" if seat.refuses(weight) else "awaiting_delivery"
+
+
+def _hash(body: Raw) -> str:
+    return "" if body == NULL else blake2b(body, digest_size=8).hexdigest()
 
 
 class Lineage(Fold):

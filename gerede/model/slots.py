@@ -1,14 +1,17 @@
-"""The three ways in which a slot settles its rows. Values here are canonical JSON text."""
+"""Which values a slot takes, and how it settles its rows. Values here are canonical JSON text."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Set
+from functools import lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 from msgspec import Raw
 
 from gerede.exact import GRAIN, from_quire, power, to_quire
+from gerede.model.likeness import Members, key, number
 from gerede.model.limits import MAX_LISTED, shortened
 from gerede.model.opinions import PRIOR_WEIGHT, discount
-from gerede.model.verdicts import Verdict
 from gerede.records.kinds import Slot
 from gerede.records.values import NULL, spelling
 from gerede.replies import Candidate, FusedAnswer, LatestAnswer, ManyAnswer
@@ -16,7 +19,9 @@ from gerede.replies import Candidate, FusedAnswer, LatestAnswer, ManyAnswer
 CLEARED = spelling(NULL)
 
 # A canonical value's first byte tells its type.
-_FIRST_BYTES = {"string": b'"', "number": b"-0123456789", "boolean": b"tf"}
+_FIRST_BYTES = {"string": b'"', "number": b"-0123456789", "boolean": b"tf", "set": b"["}
+# A longer key is kept as its hash.
+_LONGEST_MEANING = 128
 
 
 class Stance(NamedTuple):
@@ -25,6 +30,19 @@ class Stance(NamedTuple):
     id: str
     value: str
     evidence: int
+    # In a fused slot: what its value is counted as.
+    meaning: str = ""
+
+
+class Backing(NamedTuple):
+    """The sources behind one meaning."""
+
+    meaning: str
+    # The commonest first.
+    spellings: list[str]
+    # In the quire.
+    evidence: int
+    sources: list[str]
 
 
 def misfit(slot: Slot, value: Raw) -> str | None:
@@ -32,17 +50,37 @@ def misfit(slot: Slot, value: Raw) -> str | None:
     if value == NULL:
         return "a slot of many values cannot be cleared" if slot.mode == "many" else None
     if slot.values is not None and value not in slot.values:
-        return "this slot takes only " + ", ".join(map(spelling, slot.values[:20]))
+        if (member := meaning(slot, spelling(value))) is None:
+            return "this slot takes only " + ", ".join(map(spelling, slot.values[:20]))
+        value = Raw(member)
     if slot.type is not None and memoryview(value)[0] not in _FIRST_BYTES[slot.type]:
-        return f"this slot takes only a {slot.type}"
+        return f"this slot takes only a {slot.type}" + ", as a list" * (slot.type == "set")
+    if slot.mode == "estimate" and number(spelling(value)) is None:
+        return "an estimate takes only a number"
     return None
+
+
+def meaning(slot: Slot, value: str) -> str | None:
+    """Two values match in a slot if this is the same. With `values`, it is a member, or None."""
+    exact, unordered = slot.is_exact, slot.type == "set"
+    if slot.values is not None:
+        if Raw(value) in slot.values:
+            return value
+        return _members(tuple(map(spelling, slot.values)), exact, unordered).find(value)
+    found = key(value, exact=exact, unordered=unordered)
+    return found if len(found) <= _LONGEST_MEANING else blake2b(found.encode()).hexdigest()
+
+
+@lru_cache(64)
+def _members(values: tuple[str, ...], exact: bool, unordered: bool) -> Members:
+    return Members(values, exact=exact, unordered=unordered)
 
 
 def latest(stances: Mapping[str, Stance]) -> LatestAnswer | None:
     if not stances:
         return None
     source = max(stances, key=stances.__getitem__)
-    id, value, _ = stances[source]
+    id, value, *_ = stances[source]
     return None if value == CLEARED else LatestAnswer(Raw(value), source, id)
 
 
@@ -59,46 +97,56 @@ def many(mentions: Mapping[str, Mapping[str, str]], muted: Collection[str]) -> M
 
 def ranked(
     stances: Mapping[str, Stance], weights: Mapping[str, float], sharpness: float | None
-) -> list[tuple[str, int, list[str]]]:
-    """Each value with its evidence (in the quire) and its sources, the winner first."""
-    backed = []
-    for source, (_, value, evidence) in stances.items():
-        if value != CLEARED:
-            amount = evidence / GRAIN
-            backed.append((source, value, amount * discount(amount, weights[source])))
-    strongest = max((amount for _, _, amount in backed), default=0.0)
+) -> list[Backing]:
+    """What stands behind each meaning, the winner first."""
+    amounts = {}
+    for source, stance in stances.items():
+        amount = stance.evidence / GRAIN
+        amounts[source] = amount * discount(amount, weights[source])
+    strongest = max(amounts.values(), default=0.0)
     totals: dict[str, int] = {}
     sources: dict[str, list[str]] = {}
-    for source, value, amount in backed:
+    for source, amount in amounts.items():
         if sharpness and strongest:
             amount *= power(amount / strongest, sharpness - 1.0)
-        totals[value] = totals.get(value, 0) + to_quire(amount)
-        sources.setdefault(value, []).append(source)
-    order = sorted(totals, key=lambda value: (-totals[value], value))
-    return [(value, totals[value], sorted(sources[value])) for value in order]
+        side = stances[source].meaning
+        totals[side] = totals.get(side, 0) + to_quire(amount)
+        sources.setdefault(side, []).append(source)
+    backings = [
+        Backing(side, _commonest_first([stances[it].value for it in by]), totals[side], sorted(by))
+        for side, by in sources.items()
+    ]
+    return sorted(backings, key=lambda it: (-it.evidence, it.spellings[0]))
 
 
-def fused(
-    stances: Mapping[str, Stance],
-    weights: Mapping[str, float],
-    sharpness: float | None,
-    verdict: Verdict | None,
-) -> FusedAnswer | None:
-    ranking = ranked(stances, weights, sharpness)
-    if not ranking and not verdict:
+def _commonest_first(spellings: list[str]) -> list[str]:
+    if spellings.count(spellings[0]) == len(spellings):
+        return spellings[:1]
+    counts = Counter(spellings)
+    return sorted(counts, key=lambda it: (-counts[it], it))
+
+
+def fused(ranking: list[Backing], truth: str | None, accepted: Set[str]) -> FusedAnswer | None:
+    if not ranking and truth is None:
         return None
-    whole = PRIOR_WEIGHT + from_quire(sum(evidence for _, evidence, _ in ranking))
-    beliefs = {value: from_quire(evidence) / whole for value, evidence, _ in ranking}
-    chosen = verdict.truth if verdict else ranking[0][0]
+    whole = PRIOR_WEIGHT + from_quire(sum(it.evidence for it in ranking))
+    chosen = ranking[:1] if truth is None else [it for it in ranking if it.meaning in accepted]
     return FusedAnswer(
-        value=Raw(chosen),
-        belief=beliefs.get(chosen, 0.0),
+        value=Raw(truth or ranking[0].spellings[0]),
+        belief=from_quire(sum(it.evidence for it in chosen)) / whole,
         uncertainty=PRIOR_WEIGHT / whole,
-        contested=len(ranking) > 1 and 2 * ranking[1][1] >= ranking[0][1],
-        truth=Raw(verdict.truth) if verdict else NULL,
+        contested=len(ranking) > 1 and 2 * ranking[1].evidence >= ranking[0].evidence,
+        truth=Raw(truth) if truth else NULL,
         candidates=[
-            Candidate(Raw(value), beliefs[value], sources[:MAX_LISTED], shortened(sources))
-            for value, _, sources in ranking[:MAX_LISTED]
+            Candidate(
+                value=Raw(it.spellings[0]),
+                belief=from_quire(it.evidence) / whole,
+                sources=it.sources[:MAX_LISTED],
+                also=[Raw(other) for other in it.spellings[1 : MAX_LISTED + 1]],
+                right=None if truth is None else it.meaning in accepted,
+                truncated=shortened(it.sources),
+            )
+            for it in ranking[:MAX_LISTED]
         ],
         truncated=shortened(ranking),
     )

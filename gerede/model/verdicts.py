@@ -17,9 +17,6 @@ class Verdict(Struct):
     truth: str = ""
     also: list[str] = []
 
-    def accepts(self, value: str) -> bool:
-        return value == self.truth or value in self.also
-
 
 def revised(verdict: Verdict | None, resolution: Resolution) -> Verdict:
     assert resolution.at is not None

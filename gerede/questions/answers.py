@@ -9,12 +9,13 @@ from bisect import insort
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 
-from msgspec.structs import asdict
+import msgspec
 
 from gerede.errors import NotFound
-from gerede.model.cases import CaseFile, Definition
+from gerede.model.cases import CaseFile, Context, Definition
 from gerede.model.claims import Claim
 from gerede.model.limits import MAX_LISTED, shortened
+from gerede.questions.queries import FactQuery
 from gerede.records.blocks import encode
 from gerede.records.kinds import CaseType, Opinion, Record, Row
 from gerede.records.subjects import CASE, CLAIM, FACT, case_of, case_subject, name_of, subject
@@ -62,25 +63,33 @@ def defined(views: Views, name: str) -> Work[CaseType]:
 
 def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
     definition = yield from defined(views, name)
-    slots = {slot: SlotType(**asdict(it)) for slot, it in definition.slots.items()}
+    slots = msgspec.json.decode(encode(definition.slots), type=dict[str, SlotType])
     return CaseTypeAnswer(name, slots, definition.source, definition.id)
 
 
 def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
     yield from defined(views, type)
-    weights: dict[str, float] = {}
-    muted: dict[str, bool] = {}
+    context = Context((yield from views.folds.of(Definition, type)), {}, set(), {})
+    checked: set[str] = set()
     while True:
         fold = yield from views.folds.of(CaseFile, type, name)
-        unweighed, unchecked = fold.weighed_sources() - weights.keys(), fold.sources() - set(muted)
-        if not unweighed and not unchecked:
+        unweighed, unchecked = (
+            fold.weighed_sources() - context.weights.keys(),
+            fold.sources() - checked,
+        )
+        estimates = {it for it, slot in fold.slots.items() if slot.mode == "estimate"}
+        if not unweighed and not unchecked and estimates <= context.calibrations.keys():
             break
-        weights |= yield from views.trust.weights(unweighed)
+        context.weights.update((yield from views.trust.weights(unweighed)))
+        for slot in sorted(estimates):
+            context.calibrations[slot] = yield from views.trust.ratings.calibration(type, slot)
         for source in sorted(unchecked):
-            muted[source] = (yield from views.trust.conduct(source)).muted
-            if len(muted) % 64 == 0:
+            checked.add(source)
+            if (yield from views.trust.conduct(source)).muted:
+                context.muted.add(source)
+            if len(checked) % 64 == 0:
                 yield
-    answer = fold.answer(type, name, weights, {source for source in muted if muted[source]})
+    answer = fold.answer(type, name, context)
     if (cut := fold.cut) < fold.last_row_id:
         late: list[str] = []
         yield from _gather_ids(
@@ -97,12 +106,13 @@ def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> 
     return heard.fact.knows(agent, fact, announcer, heard.rosters, heard.weights)
 
 
-def fact(views: Views, name: str, explain: bool = False) -> Work[FactAnswer]:
+def fact(views: Views, name: str, query: FactQuery | None = None) -> Work[FactAnswer]:
+    query = query or FactQuery()
     fold, rosters, weights = yield from circulation(views, name, True)
-    answer = fold.answer(name, rosters, weights, views.body_of)
-    if explain:
+    answer = fold.answer(name, query.announcer, query.group, rosters, weights, views.body_of)
+    if query.explain:
         answer.accounts = tuple(
-            fold.knows(it, name, None, rosters, weights) for it in answer.known_by
+            fold.knows(it, name, query.announcer, rosters, weights) for it in answer.known_by
         )
     return answer
 

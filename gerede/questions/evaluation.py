@@ -30,10 +30,10 @@ def evaluate(views: Views, type: str) -> Work[Evaluation]:
     weigh = _weigher(views, training)
     for case in cases:
         for trial in (yield from _trials(views, type, case)):
-            weights = yield from weigh(trial)
-            # The type may have gained a slot meanwhile.
-            if board := boards.get(trial.slot):
-                board.add({it: trial.stances[it] for it in weights}, weights, trial.verdict)
+            # The type may have gained a slot meanwhile, or have had it as an estimate.
+            if (board := boards.get(trial.slot)) and trial.accepted:
+                weights = yield from weigh(trial)
+                board.add({it: trial.stances[it] for it in weights}, weights, trial.accepted)
             yield
         yield
     return Evaluation(type, {name: board.answer() for name, board in boards.items()})
@@ -53,7 +53,7 @@ def _resolved_cases(views: Views, type: str) -> Work[list[str]]:
 
 def _trials(views: Views, type: str, case: str) -> Work[list[Trial]]:
     sides = yield from case_sides(views.index, views.folds, case_subject(type, case))
-    return [Trial.of(case, slot, verdict, file) for slot, (verdict, file) in sides.items()]
+    return [Trial.of(case, slot, it) for slot, it in sides.items()]
 
 
 def _weigher(views: Views, training: Training) -> Callable[[Trial], Work[dict[str, float]]]:

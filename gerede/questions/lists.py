@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from gerede.index.index import KIND_TERMS
 from gerede.model.agents import Dossier, Journal
-from gerede.model.cases import CaseFile
+from gerede.model.cases import CaseFile, Definition
 from gerede.model.coherence import assess
 from gerede.model.knowledge import Lineage
 from gerede.model.repetition import repeats
@@ -170,7 +170,7 @@ def _conflicts(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
 
 def case_types(views: Views, page: Paged) -> Work[Listing[CaseTypeAnswer]]:
     def answer(term: str) -> Work[CaseTypeAnswer | None]:
-        if not (yield from views.folds.at(term)).records:
+        if not (yield from views.folds.of(Definition, name_of(term))).latest:
             return None
         return (yield from answers.case_type(views, name_of(term)))
 

@@ -115,15 +115,6 @@ class DigestQuery(Read, frozen=True, kw_only=True):
     rebuild: Annotated[bool, Meta(description="Compute it from the records alone")] = False
 
 
-class FactQuery(Read, frozen=True, kw_only=True):
-    wait: WaitTime = 0.0
-    explain: bool = False
-
-
-class FactsQuery(Paged, frozen=True, kw_only=True):
-    prefix: Name | None = None
-
-
 class KnowsQuery(Read, frozen=True, kw_only=True):
     wait: WaitTime = 0.0
     announcer: Annotated[Name | None, Meta(description="Count only this announcer")] = field(
@@ -131,5 +122,24 @@ class KnowsQuery(Read, frozen=True, kw_only=True):
     )
 
 
+class FactQuery(KnowsQuery, frozen=True, kw_only=True):
+    group: Annotated[Name | None, Meta(description="Count only this group")] = None
+    explain: bool = False
+
+
+class FactsQuery(Paged, frozen=True, kw_only=True):
+    prefix: Name | None = None
+
+
 class LineageQuery(Paged, frozen=True, kw_only=True):
     wait: WaitTime | None = None
+
+
+class ScoresQuery(Read, frozen=True, kw_only=True):
+    truth: Annotated[str | None, Meta(description="As JSON: suppose that this is the truth")] = None
+    source: Annotated[Name | None, Meta(description="Who would resolve it so")] = None
+
+
+class SlotScoresQuery(ScoresQuery, frozen=True, kw_only=True):
+    slot: Name
+    also: Annotated[str | None, Meta(description="As a JSON array: what else is right")] = None

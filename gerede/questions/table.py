@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gerede import replies
 from gerede.model.policy import Policy
-from gerede.questions import answers, evaluation, history, lists, queries
+from gerede.questions import answers, evaluation, history, lists, queries, scores
 from gerede.records.kinds import AnyRecord
 from gerede.records.roles import Role
 from gerede.replies import Listing
@@ -43,6 +43,13 @@ QUESTIONS = [
         lists.claims,
         Listing[replies.ClaimAnswer],
         queries.ClaimsQuery,
+    ),
+    Question(
+        "/v1/claims/{claim}/scores",
+        "Whom the claim's truth scores right and wrong, or whom a supposed one would.",
+        scores.of_claim,
+        replies.Scores,
+        queries.ScoresQuery,
     ),
     Question(
         "/v1/trust/{agent}",
@@ -114,6 +121,13 @@ QUESTIONS = [
         queries.HistoryQuery,
     ),
     Question(
+        "/v1/cases/{type}/{case}/scores",
+        "Whom a slot's truth scores right and wrong, or whom a supposed one would.",
+        scores.of_slot,
+        replies.Scores,
+        queries.SlotScoresQuery,
+    ),
+    Question(
         "/v1/agents/{agent}/knows/{fact}",
         "Whether an agent knows a fact. `wait` holds the request until it does.",
         lambda views, query, agent, fact: answers.knows(views, agent, fact, query.announcer),
@@ -124,7 +138,7 @@ QUESTIONS = [
     Question(
         "/v1/facts/{fact}",
         "Who knows a fact. `wait` holds the request until it is announced.",
-        lambda views, query, fact: answers.fact(views, fact, query.explain),
+        lambda views, query, fact: answers.fact(views, fact, query),
         replies.FactAnswer,
         queries.FactQuery,
         is_kept=True,

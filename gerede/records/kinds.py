@@ -13,7 +13,7 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from gerede.records.roles import About, Role
 from gerede.records.subjects import (
@@ -156,7 +156,7 @@ class Outcome(Record, tag="outcome", kw_only=True):
 
 
 class Resolution(Record, tag="resolution", kw_only=True):
-    """The truth of a claim or of a fused slot. It scores the sources that took a side."""
+    """The truth of a claim, a fused slot or an estimate. It scores the sources that took a side."""
 
     path, role, is_rated = "resolutions", Role.JUDGE, True
 
@@ -239,16 +239,38 @@ class Entry(Personal, tag="entry", kw_only=True):
 class Slot(Part, kw_only=True, omit_defaults=False):
     """How a slot settles its rows, and which values it takes."""
 
-    mode: Literal["latest", "fused", "many"] = "latest"
+    mode: Literal["latest", "fused", "many", "estimate"] = "latest"
     values: Annotated[list[Raw], Meta(min_length=1, max_length=1000)] | None = None
-    type: Literal["string", "number", "boolean"] | None = None
+    type: Literal["string", "number", "boolean", "set"] | None = None
     sharpness: Annotated[float, Meta(ge=1, le=4)] | None = None
+    # Left out unless given, so that a type without them is stored in the bytes that it always was.
+    match: Literal["loose", "exact"] | UnsetType = UNSET
+    tolerance: Annotated[float, Meta(ge=0)] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.sharpness is not None and self.mode != "fused":
             raise ValueError("only a fused slot takes `sharpness`")
+        if self.match == "loose" and self.mode != "fused":
+            raise ValueError("only a fused slot matches loosely")
+        if self.tolerance is not UNSET and self.mode != "estimate":
+            raise ValueError("only an estimate takes `tolerance`")
+        if self.mode == "estimate" and (self.values or self.type not in (None, "number")):
+            raise ValueError("an estimate takes any number, so no `values` and no other `type`")
         if self.values:
             self.values = [canonical(value, "values") for value in self.values]
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether its sources are weighed, and a truth scores them."""
+        return self.mode in ("fused", "estimate")
+
+    @property
+    def is_exact(self) -> bool:
+        return self.mode != "fused" or self.match == "exact"
+
+    @property
+    def tolerated(self) -> float | None:
+        return None if self.tolerance is UNSET else self.tolerance
 
 
 class CaseType(Record, tag="case_type", kw_only=True):
@@ -297,6 +319,29 @@ class Closing(CaseRecord, tag="closing", kw_only=True):
     path, role, is_rated = "closings", Role.JUDGE, True
 
     closed: bool = True
+
+
+class Alias(Record, tag="alias", kw_only=True):
+    """Declares two values of a fused slot the same, in one case or in all."""
+
+    path, role, is_rated = "aliases", Role.JUDGE, True
+
+    type: Name
+    case: Name | None = None
+    slot: Name
+    value: Raw
+    same_as: Raw
+
+    def __post_init__(self) -> None:
+        self.value, self.same_as = (
+            canonical(self.value, "value"),
+            canonical(self.same_as, "same_as"),
+        )
+        if NULL in (self.value, self.same_as):
+            raise ValueError("null is no value, so it has no alias")
+
+    def subjects(self) -> tuple[str, ...]:
+        return (case_subject(self.type, self.case) if self.case else subject(CASE_TYPE, self.type),)
 
 
 class Listener(Personal, tag="listener", kw_only=True):

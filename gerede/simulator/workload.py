@@ -26,8 +26,9 @@ _CLAIMS = ("db-is-down", "dns-is-slow")
 _CASES = ("4711", "4712")
 _FACTS = ("build-done", "keys-rotated")
 _GROUPS = ("das_man", "das_man", "ops")
-_VALUES = ("disk", "dns", 7)
+_VALUES = ("disk", "Disk.", "dns", 7, "7.0")
 _SLOTS = {"status": {"mode": "latest"}, "cause": {"mode": "fused"}, "tags": {"mode": "many"}}
+_SLOTS["load"] = {"mode": "estimate"}
 _INCIDENT = {"kind": "case_type", "source": "admin", "name": "incident", "slots": _SLOTS}
 _SKEWS = ("0s", "-300ms", "2s", "-1h", "23h", "25h", "-3y", "1y", "10y")
 _AS_OF = (spell_time(START_MS + 2000), spell_time(START_MS + 5000))
@@ -148,6 +149,8 @@ def _outcome(rng: Random) -> Fields:
 def _resolution(rng: Random) -> Fields:
     if rng.random() < 0.5:
         return {"claim": rng.choice(_CLAIMS), "truth": rng.random() < 0.5}
+    if rng.random() < 0.3:
+        return _case(rng) | {"slot": "load", "truth": rng.gauss(40, 3)}
     return _case(rng) | {"slot": "cause", "truth": rng.choice(_VALUES)}
 
 
@@ -161,7 +164,13 @@ def _profile(rng: Random) -> Fields:
 
 
 def _case_type(rng: Random) -> Fields:
-    forms: tuple[Fields, ...] = ({"mode": "fused", "sharpness": 2}, {"type": "string"}, {})
+    forms: tuple[Fields, ...] = (
+        {"mode": "fused", "sharpness": 2},
+        {"mode": "fused", "match": "exact"},
+        {"mode": "estimate", "tolerance": 2},
+        {"type": "string"},
+        {},
+    )
     return {"name": "incident", "slots": _SLOTS | {rng.choice(list(_SLOTS)): rng.choice(forms)}}
 
 
@@ -170,8 +179,14 @@ def _case(rng: Random) -> Fields:
 
 
 def _row(rng: Random) -> Fields:
-    slot = rng.choice(("status", "cause", "cause", "tags"))
+    if (slot := rng.choice(("status", "cause", "cause", "tags", "load"))) == "load":
+        return _case(rng) | {"slot": slot, "value": rng.choice((rng.gauss(40, 3), 42, 1e4))}
     return _case(rng) | {"slot": slot, "value": rng.choice((*_VALUES, *_VALUES, None))}
+
+
+def _alias(rng: Random) -> Fields:
+    place = rng.choice((_case(rng), {"type": "incident"}))
+    return place | {"slot": "cause", "value": rng.choice(_VALUES), "same_as": rng.choice(_VALUES)}
 
 
 def _listener(rng: Random) -> Fields:
@@ -200,6 +215,7 @@ _FIELDS: dict[str, Callable[[Random], Fields]] = {
     "entry": lambda rng: {"text": rng.choice(("try again", "read the log")), "action": "look"},
     "case_type": _case_type,
     "row": _row,
+    "alias": _alias,
     "closing": lambda rng: _case(rng) | {"closed": rng.random() < 0.5},
     "listener": _listener,
     "announcement": _announcement,
@@ -212,7 +228,12 @@ _FIELDS: dict[str, Callable[[Random], Fields]] = {
 _THEMES = {
     "facts/build-done": (*("listener", "announcement") * 4, "absorption", "mute", "outcome"),
     "trust/scout": (*("opinion", "outcome", "resolution") * 2, "profile", "entry", "policy"),
-    "cases/incident/4711": (*("row", "row", "closing", "resolution") * 2, "case_type", "mute"),
+    "cases/incident/4711": (
+        *("row", "row", "closing", "resolution") * 2,
+        "alias",
+        "case_type",
+        "mute",
+    ),
     "claims/db-is-down": tuple(_FIELDS),
 }
 _SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import")

@@ -41,7 +41,7 @@ def authorise_by_history(caller: Caller, records: Sequence[Record], views: Views
         elif isinstance(record, Resolution):
             # The first resolver is never scored. A later one could turn its own loss into a win.
             scored = yield from score(views.index, views.folds, record.subjects()[0])
-            if any(caller.name in scores for _, scores in scored):
+            if any(caller.name in it.scores for it in scored):
                 raise refusal(index, "truth", "a judge may not rule on its own score", Forbidden)
         yield
 

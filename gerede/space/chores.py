@@ -7,6 +7,7 @@ import apsw
 
 from gerede.errors import Damaged, DiskFull, Overloaded
 from gerede.gossip.effects import Now
+from gerede.gossip.replica import Replica
 from gerede.log.scrub import scrub
 from gerede.space.store import Store
 from gerede.space.writer import Writer
@@ -15,6 +16,7 @@ from gerede.work import Bell, Task, Wait, sleep
 _CHORE_INTERVAL_S = 0.25
 _SAVE_INTERVAL_S = 2.0
 _SAVE_CHECK_S = 0.1
+_CATCH_UP_CHECK_S = 0.02
 # With fewer requests and commits than this in one interval, a space has time on its hands.
 _IDLE_EVENTS = 8
 # A scrub takes a fiftieth of a busy node's time while it runs, and a thousandth in the long run.
@@ -35,14 +37,21 @@ class Chores:
         self._owing = Bell()
         store.on_change = self._changed
 
-    def deliver(self) -> Task[None]:
+    def deliver(self, replica: Replica) -> Task[None]:
         """Writes the deliveries that fall due to the agents who listen here."""
         store = self._store
         while True:
             while store.courier.has_work:
+                # Half a history may hold a listener and an announcement, and not yet the mute.
+                if replica.is_catching_up(self._clock()):
+                    yield sleep(_CATCH_UP_CHECK_S)
+                    continue
                 try:
                     deliveries = yield from store.attempt(lambda _: store.courier.owed())
-                    yield from self._writer.write(deliveries) if deliveries else (sleep(0.0),)
+                    if deliveries and not replica.is_catching_up(self._clock()):
+                        yield from self._writer.write(deliveries)
+                    else:
+                        yield sleep(0.0)
                 except (DiskFull, Overloaded):
                     yield sleep(1.0)
             self._owing = Bell()

@@ -23,6 +23,7 @@ from gerede.model.slots import misfit
 from gerede.records.blocks import MAX_BLOCK_BYTES, Block, encode, seal
 from gerede.records.ids import MAX_LEAD_MS, NEVER, last_id_at, mint, moment
 from gerede.records.kinds import (
+    Alias,
     CaseType,
     Closing,
     Entry,
@@ -186,8 +187,10 @@ class Draft:
 
     def _raise_above_subjects(self, record: Record) -> Work[None]:
         """Makes a write win over all that its writer can have read, without moving the clock."""
-        subjects = [it for it in record.subjects() if it[0] in _ORDERED]
+        # A retraction bears on its target's subjects: it must follow a resolution that came first.
         floor = record.target if isinstance(record, Retraction) else ""
+        bearer = self._register.with_id(floor)[0].record if floor else record
+        subjects = [it for it in bearer.subjects() if it[0] in _ORDERED]
         for about in subjects:
             drafted = self._recall(_RAISED + about)
             stored = (yield from self._views.folds.at(about)).newest
@@ -223,16 +226,28 @@ class Draft:
     def _fit_resolution(self, index: int, resolution: Resolution) -> Work[None]:
         if resolution.type and (name := resolution.slot):
             slot = yield from self._slot(index, resolution.type, name)
-            if slot.mode != "fused":
-                raise refusal(index, "slot", f"{name!r} is not fused, so it has no truth")
+            if not slot.is_scored:
+                raise refusal(
+                    index, "slot", f"{name!r} is not fused or an estimate, so has no truth"
+                )
+            if slot.mode == "estimate" and resolution.also:
+                raise refusal(index, "also", "an estimate is scored by closeness to one truth")
             if cause := misfit(slot, resolution.truth):
                 raise refusal(index, "truth", cause)
+
+    def _fit_alias(self, index: int, alias: Alias) -> Work[None]:
+        slot = yield from self._slot(index, alias.type, alias.slot)
+        if slot.mode != "fused":
+            raise refusal(index, "slot", f"{alias.slot!r} is not fused, so it has no aliases")
+        for field, value in (("value", alias.value), ("same_as", alias.same_as)):
+            if cause := misfit(slot, value):
+                raise refusal(index, field, cause)
 
     def _fit_row(self, index: int, row: Row) -> Work[None]:
         slot = yield from self._slot(index, row.type, row.slot)
         if cause := misfit(slot, row.value):
             raise refusal(index, "value", cause)
-        if row.belief is not None and slot.mode != "fused":
+        if row.belief is not None and not slot.is_scored:
             raise refusal(index, "belief", f"slot {row.slot!r} is not fused")
         if self._any_closing is None:
             self._any_closing = bool(self._views.index.seqs(KIND_TERMS[Closing], 0, 1))

@@ -1,17 +1,20 @@
 """A space's routes: one for each kind of record and each question, its streams, and its status."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from gerede.errors import Overloaded
 from gerede.questions import history
 from gerede.questions.queries import LineageQuery, Plain, Timed
+from gerede.questions.scores import scores
 from gerede.questions.table import QUESTIONS, Question
 from gerede.records.blocks import encode
-from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record
+from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record, Resolution
 from gerede.records.requests import MAX_RECORDS, parse
 from gerede.records.roles import Role
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
@@ -21,6 +24,9 @@ from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
 from gerede.views.views import Views
 from gerede.work import Task, Work, done
+
+# The write stands, so its reply does not wait long for what it brought about.
+_SCORES_S = 0.5
 
 
 class WriteQuery(Timed, frozen=True, kw_only=True):
@@ -35,10 +41,15 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
     if authorise(call.caller, records):
         yield from service.read(partial(authorise_by_history, call.caller, records))
     if wanted == 1:
-        return Reply(encode(Accepted((yield from service.writer.write(records)).ids)), 201)
-    with service.quotas.waits.hold(call.caller):
-        accepted = yield from _write_copies(service, records, call.query)
-    return Reply(encode(accepted), 201 if (accepted.copies or 0) >= wanted else 202)
+        accepted = Accepted((yield from service.writer.write(records)).ids)
+    else:
+        with service.quotas.waits.hold(call.caller):
+            accepted = yield from _write_copies(service, records, call.query)
+    if len(records) == 1 and isinstance(only := records[0], Resolution):
+        with suppress(Overloaded):
+            ask = partial(scores, about=only.subjects()[0], slot=only.slot)
+            accepted.scores = yield from service.read(ask, _SCORES_S)
+    return Reply(encode(accepted), 201 if (accepted.copies or 1) >= wanted else 202)
 
 
 def _write_copies(service: Service, records: Sequence[Record], query: WriteQuery) -> Task[Accepted]:

@@ -68,7 +68,12 @@ class Space:
     def background(self) -> list[Task[None]]:
         """None of them ends. If one raises, the driver must stop."""
         chores = self._chores
-        tasks = [chores.deliver(), chores.tidy(), chores.keep_views_saved(), chores.scrub()]
+        tasks = [
+            chores.deliver(self.replica),
+            chores.tidy(),
+            chores.keep_views_saved(),
+            chores.scrub(),
+        ]
         return [
             *tasks,
             self._alarms.run(),

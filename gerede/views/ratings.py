@@ -4,7 +4,7 @@ Taking in a record costs next to nothing here. The work is done by `settle`, whi
 before it looks at a rating.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 import apsw
@@ -14,23 +14,29 @@ from gerede.exact import GRAIN, grains
 from gerede.index.index import Change, Index
 from gerede.index.register import Lens
 from gerede.model.agents import Dossier
-from gerede.model.cases import Definition
+from gerede.model.cases import CaseFile, Definition
+from gerede.model.estimates import Calibration, misses
 from gerede.model.ratings import Rated
 from gerede.records.ids import NEVER, milliseconds
 from gerede.records.kinds import (
+    CaseType,
     Outcome,
+    Record,
 )
 from gerede.records.subjects import (
-    CASE,
+    CASE_TYPE,
     POLICY,
     RATED,
+    case_of,
     case_subject,
     end_of,
     name_of,
 )
 from gerede.sqlite import column, rows, texts
+from gerede.views import margins
 from gerede.views.folds import Folds
 from gerede.views.followers import Follower
+from gerede.views.margins import Margins, SlotMiss, slot_key
 from gerede.views.periods import NOBODY, Game, Periods
 from gerede.views.scoring import Scored, score
 from gerede.work import Work
@@ -39,17 +45,21 @@ _REPLAY_STEP = 64
 # Keys: of whatever may move some rating, and of what has moved them all.
 _NEWS, _EVERYONE = "?news", "?everyone"
 
+_decode_counted = msgspec.json.Decoder(tuple[list[Game], list[SlotMiss]]).decode
+
 
 class Ratings(Follower):
-    name, version = "ratings", 2
-    schema = """CREATE TABLE IF NOT EXISTS
-        scored(subject TEXT PRIMARY KEY, until TEXT, shape TEXT, games BLOB);
-        CREATE INDEX IF NOT EXISTS scored_by_until ON scored(until)"""
+    name, version = "ratings", 3
+    # `until` bounds the ids of the sides that were scored, and `ruled` those of definitions.
+    schema = f"""CREATE TABLE IF NOT EXISTS
+        scored(subject TEXT PRIMARY KEY, until TEXT, ruled TEXT, counted BLOB);
+        CREATE INDEX IF NOT EXISTS scored_by_until ON scored(until); {margins.SCHEMA}"""
 
     def __init__(self, db: apsw.Connection, index: Index, folds: Folds) -> None:
         super().__init__(db, index, folds)
         self._versions = folds.versions
         self.periods = Periods(db, lambda agent: self._versions.touch({_key_of(agent)}))
+        self._margins = Margins(db, self._versions)
         # The `period_seconds` and `tau` in use. A policy read before a pause may differ.
         basis = self._notes.get("basis", tuple[int, float]) if self.through else None
         self.basis: tuple[int, float] = basis or (0, 0.0)
@@ -65,7 +75,7 @@ class Ratings(Follower):
         news = RATED in change.touched or POLICY in change.touched
         for seq, record, was_live, is_live in change.flips:
             if not isinstance(record, Outcome):
-                news |= self._mark(record.subjects()[: record.is_rated])
+                news |= record.is_rated and self._mark(self._reached_by([record]))
             elif seq <= self.through:
                 games = self._games(record)
                 self._count(games * is_live, games * was_live)
@@ -88,6 +98,10 @@ class Ratings(Follower):
         self._versions.note(_key_of(agent))
         self._versions.note(_EVERYONE)
         return self.periods.current(agent)
+
+    def calibration(self, type: str, slot: str) -> Work[Calibration]:
+        yield from self.settle(())
+        return (yield from self._margins.calibration(type, slot))
 
     def _settle(self, agents: Collection[str] | None) -> Work[None]:
         if self._scope is not None and (agents is None or not self._scope.issuperset(agents)):
@@ -113,6 +127,7 @@ class Ratings(Follower):
 
     def _restart(self, basis: tuple[int, float]) -> None:
         self.periods.clear()
+        self._margins.clear()
         self._db.execute("DELETE FROM scored")
         self._rewind()
         self._notes.put("basis", basis)
@@ -138,34 +153,59 @@ class Ratings(Follower):
     def _step(self) -> None:
         page = self._index.select(RATED, self.through, self._folds.lens)
         self.through = page.through
-        self._mark({it.subjects()[0] for it in page.records if not isinstance(it, Outcome)})
+        self._mark(self._reached_by(it for it in page.records if not isinstance(it, Outcome)))
         outcomes = (record for record in page.records if isinstance(record, Outcome))
         self._count([game for outcome in outcomes for game in self._games(outcome)], [])
+
+    def _reached_by(self, records: Iterable[Record]) -> set[str]:
+        """The subjects whose scores these may change."""
+        subjects, types = set(), dict[str, str]()
+        for record in records:
+            if (subject := record.subjects()[0])[0] != CASE_TYPE:
+                subjects.add(subject)
+            else:
+                # An alias reaches every case, and a definition only what was resolved after it.
+                since = record.id if isinstance(record, CaseType) else ""
+                types[subject] = min(types.get(subject, NEVER), since)
+        sql = "SELECT subject FROM scored WHERE subject BETWEEN ? AND ? AND ruled > ?"
+        for subject, since in types.items():
+            cases = case_subject(name_of(subject), "")
+            subjects.update(column(self._db, sql, cases, end_of(cases), since))
+        return subjects
 
     def _refresh(self, subject: str) -> Work[Callable[[], object]]:
         fold = yield from self._folds.at(subject)
         if isinstance(fold, Dossier):
             return partial(self.periods.set_start, name_of(subject), fold.start)
-        if isinstance(fold, Definition):
-            # Agents define their types at every start, and mostly as they were.
-            sql = "SELECT subject FROM scored WHERE subject BETWEEN ? AND ? AND shape != ?"
-            bounds = (cases := case_subject(name_of(subject), "")), end_of(cases)
-            return lambda: self._mark(column(self._db, sql, *bounds, fold.shape))
         scored = yield from score(self._index, self._folds, subject)
-        return partial(self._rescore, subject, fold.variant, scored)
+        ruled = ""
+        if isinstance(fold, CaseFile):
+            definition = yield from self._folds.of(Definition, case_of(subject)[0])
+            ruled = max(
+                (definition.settled_by(name, it.latest_id) for name, it in fold.verdicts.items()),
+                default="",
+            )
+        return partial(self._rescore, subject, ruled, scored)
 
-    def _rescore(self, subject: str, shape: str, scored: list[Scored]) -> None:
+    def _rescore(self, subject: str, ruled: str, scored: list[Scored]) -> None:
         games = [
-            Game(source, NOBODY, self._period(verdict.at_ms), *earned)
-            for verdict, scores in scored
-            for source, earned in scores.items()
+            Game(source, NOBODY, self._period(it.verdict.at_ms), *earned)
+            for it in scored
+            for source, earned in it.scores.items()
         ]
-        until = max((verdict.first_id for verdict, _ in scored), default="")
-        old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING games", (subject,))
-        self._count(games, msgspec.json.decode(old.get or b"[]", type=list[Game]))
-        # A case is kept even with no verdict, as a new definition may revive a resolution.
-        if until or subject[0] == CASE:
-            row = subject, until, shape, msgspec.json.encode(games)
+        missed = [
+            (slot_key(case_of(subject)[0], slot), miss)
+            for verdict, _, slot, sides in scored
+            if slot and sides and sides.slot.mode == "estimate"
+            for miss in misses(sides.judged(), verdict.truth)
+        ]
+        old = self._db.execute("DELETE FROM scored WHERE subject = ? RETURNING counted", (subject,))
+        old_games, old_misses = _decode_counted(old.get or b"[[],[]]")
+        self._count(games, old_games)
+        self._margins.count(missed, old_misses)
+        until = max((it.verdict.first_id for it in scored), default="")
+        if until or ruled:
+            row = subject, until, ruled, msgspec.json.encode((games, missed))
             self._db.execute("INSERT INTO scored VALUES (?, ?, ?, ?)", row)
             self._scored_until = max(self._scored_until, until)
 

@@ -40,6 +40,8 @@ def test_conflicts_are_ranked_and_follow_retractions(api):
 
 def test_a_wrong_word_is_answered_with_the_right_ones(shared_api):
     definition = {"source": "s", "name": "t", "slots": {"a": {"mode": "fuse"}}}
-    assert "one of fused, latest, many" in shared_api.post("case-types", definition).detail
+    assert (
+        "one of estimate, fused, latest, many" in shared_api.post("case-types", definition).detail
+    )
     assert "opinion, outcome" in shared_api.post("records", {"kind": "rumour"}).detail
     assert "looping" in shared_api.request("GET", "/v1/trust?alarm=loop").detail

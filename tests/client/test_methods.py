@@ -51,16 +51,22 @@ def test_every_kind_of_record_is_written_and_every_answer_is_typed(open_client):
     for slot, value in ("status", {"a": [1]}), ("tags", "db"), ("cause", "disk"):
         client.set_slot("incident", "1", slot, value)
     client.resolve_slot("incident", "1", "cause", "disk", also=["disks"], source="judge")
+    client.alias("incident", "cause", "no space", "disk", source="judge")
     client.close_case("incident", "1")
     client.announce("built", {"image": 42})
     client.absorb("weather")
     client.mute("intern")
     client.revoke("intern")
     assert client.knows("deployer", "built", announcer="scout", wait=30).source == "scout"
-    assert len({record["kind"] for record in client.records()}) == 16
+    assert len({record["kind"] for record in client.records()}) == 17
 
     pairs = [
         (client.claim("up", explain=True), client.get("claims", "up", explain=True)),
+        (client.scores("up"), client.get("claims", "up", "scores")),
+        (
+            client.slot_scores("incident", "1", "cause"),
+            client.get("cases", "incident", "1", "scores", slot="cause"),
+        ),
         (client.trust("scout"), client.get("trust", "scout")),
         (client.case("incident", "1"), client.get("cases", "incident", "1")),
         (client.case_type("incident"), client.get("case-types", "incident")),

@@ -5,6 +5,7 @@ import json
 import pytest
 from ulid import ULID
 
+from gerede.gossip import reconcile
 from gerede.gossip.mesh import MAX_PEERS, SILENCE_S, WANTED_PEERS
 from gerede.simulator import steps
 from gerede.simulator.network import Weather
@@ -209,3 +210,29 @@ def test_an_import_beside_a_listener_does_not_change_what_that_is_owed(start_wor
     world.heal()
     assert agreed(world, "agents/ear/knows/old")["knows"]
     assert (imported.ids is None) == refused
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_wiped_node_does_not_act_on_half_a_history(start_world, monkeypatch, seed):
+    monkeypatch.setattr(reconcile, "REPLY_BYTES", 200)
+    world = start_world(2, seed)
+    write(world, "n2", {"kind": "listener", "source": "ear"})
+    for number in range(40):
+        write(world, "n1", vote(f"c{number}"))
+    write(world, "n1", {"kind": "mute", "source": "ops", "agent": "mallory"})
+    world.settle()
+    world.wipe("n2")
+    for number in range(40):
+        write(world, "n1", {"kind": "announcement", "source": "mallory", "fact": f"evil{number}"})
+    write(world, "n1", {"kind": "announcement", "source": "builder", "fact": "good"})
+    assert [it["fact"] for it in agreed(world, "agents/ear/lineage")["items"]] == ["good"]
+
+
+def test_a_wiped_node_that_is_cut_off_still_delivers(start_world):
+    world = start_world(2)
+    steps.Partition([["n1"]]).play(world)
+    world.wipe("n2")
+    write(world, "n2", {"kind": "listener", "source": "ear"})
+    write(world, "n2", {"kind": "announcement", "source": "builder", "fact": "good"})
+    world.scheduler.run(3)
+    assert world.beliefs("agents/ear/knows/good", ["n2"])[0].answer["knows"]

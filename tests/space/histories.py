@@ -6,6 +6,7 @@ from gerede.exact import GRAIN
 from gerede.records.ids import mint, spell_time
 
 AGENTS = ["ant", "bee", "cat", "dög"]
+VALUES = [1, "1.0", 2, 2.5, "u", "U."]
 START_MS = 1_700_000_000_000
 
 
@@ -42,19 +43,25 @@ def _case(rng):
 def _resolution(rng, *_):
     if rng.random() < 0.5:
         return {"claim": rng.choice("pq"), "truth": rng.random() < 0.5}
-    return _case(rng) | {"slot": rng.choice("ab"), "truth": rng.choice([1, 2, "u"])}
+    return _case(rng) | {"slot": rng.choice("abc"), "truth": rng.choice(VALUES)}
 
 
 def _case_type(rng, *_):
-    modes = ["fused", "fused", "fused", "latest", "many"]
+    modes = ["fused", "fused", "fused", "estimate", "estimate", "latest", "many"]
     slots = {name: {"mode": rng.choice(modes)} for name in "abc"}
     slots["a"] |= {"type": "number"} if rng.random() < 0.3 else {}
+    slots["b"] |= {"match": "exact"} if rng.random() < 0.3 else {}
     return {"name": "t", "slots": slots}
 
 
 def _row(rng, *_):
-    value, evidence = rng.choice([1, 2, "u", None]), rng.choice([1, 18]) * GRAIN
+    value, evidence = rng.choice([*VALUES, None]), rng.choice([1, 18]) * GRAIN
     return _case(rng) | {"slot": rng.choice("abc"), "value": value, "evidence": evidence}
+
+
+def _alias(rng, *_):
+    place = rng.choice([_case(rng), {"type": "t"}])
+    return place | {"slot": rng.choice("abc"), "value": rng.choice(VALUES), "same_as": "u"}
 
 
 def _delivery(rng, ids, earlier):
@@ -86,6 +93,7 @@ _MAKERS = {
     "resolution": (6, _resolution),
     "case_type": (3, _case_type),
     "row": (20, _row),
+    "alias": (4, _alias),
     "closing": (3, lambda rng, *_: _case(rng) | {"closed": rng.random() < 0.6}),
     "profile": (3, _profile),
     "entry": (6, lambda rng, *_: {"text": rng.choice("ab") * 30, "richness": rng.random() / 2}),

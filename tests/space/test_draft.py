@@ -93,3 +93,20 @@ def test_the_hash_behind_a_key_says_nothing_of_a_prompt(open_desk):
         desk.write({"kind": "profile", "source": "s", "agent": "a", "key": "k", "prompt": prompt})
         stored.add(json.loads(desk.store.log.lines([1])[0])["sent"])
     assert len(stored) == 1
+
+
+@pytest.mark.parametrize("lead_days", [0.5, 2, 400])
+@pytest.mark.parametrize("about", [{"claim": "c"}, {"type": "t", "case": "c", "slot": "a"}])
+def test_a_loss_stays_though_the_resolvers_clock_is_ahead(open_desk, lead_days, about):
+    dodger, judge = open_desk(), open_desk()
+    dodger.write(
+        {"kind": "case_type", "source": "s", "name": "t", "slots": {"a": {"mode": "fused"}}}
+    )
+    side = {"kind": "opinion", "vote": True} if "claim" in about else {"kind": "row", "value": 1}
+    [id] = dodger.write({"source": "s", **side, **about})
+    judge.copy_from(dodger)
+    judge.now_ms += int(lead_days * 86_400_000)
+    judge.write({"kind": "resolution", "source": "judge", "truth": False, **about})
+    dodger.copy_from(judge)
+    dodger.write({"kind": "retraction", "source": "s", "target": id})
+    assert finish(dodger.views.trust.answer("s")).rating.outcomes == 1

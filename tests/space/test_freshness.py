@@ -127,6 +127,18 @@ def a_weight_follows_its_rating_and_everyones(open_desk):
 
 
 @story
+def an_interval_follows_the_misses_of_other_cases(open_desk):
+    desk = open_desk()
+    desk.write(record("case_type", name="t", slots={"a": {"mode": "estimate"}}))
+    desk.write(record("row", **PLACE, value=100))
+    assert not desk.ask(answers.case, "t", "c").slots["a"].calibrated
+    for case in map(str, range(12)):
+        other = PLACE | {"case": case}
+        desk.write(record("row", "b", **other, value=100), record("resolution", **other, truth=150))
+    assert desk.ask(answers.case, "t", "c").slots["a"].high >= 150
+
+
+@story
 def feeds_and_waits_are_woken(open_desk):
     desk = open_desk()
     results = [

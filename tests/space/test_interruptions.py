@@ -86,7 +86,7 @@ def test_a_long_fold_outlives_other_reads(desk, monkeypatch):
     assert list(desk.views.folds.of(Claim, "big")) == []
 
 
-def test_repeating_a_definition_rescores_nothing_and_changing_it_does(desk):
+def test_a_new_definition_rescores_nothing_and_what_was_earned_stays(desk):
     def define(mode):
         desk.write(record("case_type", name="t", slots={"a": {"mode": mode}}))
         return len(list(desk.views.trust.ratings.settle()))
@@ -96,8 +96,8 @@ def test_repeating_a_definition_rescores_nothing_and_changing_it_does(desk):
         place = {"type": "t", "case": case, "slot": "a"}
         desk.write(record("row", **place, value=1), record("resolution", "j", **place, truth=1))
     assert finish(desk.views.trust.answer("s")).rating.outcomes == 50
-    assert define("fused") < 5 < 50 <= define("latest")
-    assert finish(desk.views.trust.answer("s")).rating.outcomes == 0
+    assert max(define("fused"), define("latest")) < 5
+    assert finish(desk.views.trust.answer("s")).rating.outcomes == 50
 
 
 def test_taking_back_an_announcement_does_not_have_the_group_gone_through_again(desk):

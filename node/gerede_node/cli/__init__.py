@@ -14,7 +14,7 @@ _SECTIONS = {
     "Cluster": {"cluster": "status verify partition heal fault remove"},
     "Claims": {"claims": "say resolve claim claims"},
     "Trust": {"agents": "score journal profile trust mute revoke whoami"},
-    "Cases": {"cases": "define set settle close reopen case cases"},
+    "Cases": {"cases": "define set settle alias close reopen case cases"},
     "Knowledge": {"facts": "listen announce absorb wait knows fact facts lineage"},
     "Records": {"records": "watch search records retract policy"},
     "Files": {"transfer": "import export", "evaluate": "evaluate", "backup": "backup"},

@@ -32,7 +32,7 @@ _TYPES = {
 def define(client: Client, type: str, slots: tuple[str, ...], **common: Any) -> str:
     """Define a case type, or replace its definition.
 
-    A MODE is latest, many or fused, or the slot's definition in JSON.
+    A MODE is latest, many, fused or estimate, or the slot's definition in JSON.
 
     \b
     Examples:
@@ -74,7 +74,7 @@ def set_(client: Client, type: str, case: str, slot: str, value: str, **details:
 def settle(
     client: Client, type: str, case: str, slot: str, truth: str, also: list[str], **common: Any
 ) -> str:
-    """Resolve a fused slot, which scores those who took a side.
+    """Resolve a fused slot or an estimate, and show whom that scores.
 
     \b
     Examples:
@@ -85,13 +85,36 @@ def settle(
     return client.resolve_slot(type, case, slot, value, also=others or None, **common)
 
 
+@click.command(context_settings=_SIGNED)
+@click.argument("type")
+@click.argument("slot")
+@click.argument("value")
+@click.argument("same_as")
+@option("--case", help="In this case only.  [all]")
+@writes_record
+def alias(client: Client, type: str, slot: str, value: str, same_as: str, **details: Any) -> str:
+    """Declare two values of a fused slot the same.
+
+    Scores follow, also in cases that are resolved already. `gerede retract` undoes it.
+
+    \b
+    Examples:
+      gerede alias incident cause "no space left" "disk full" --as judge
+      gerede alias incident cause "the upgrade" "bad deploy" --case 4711 --as judge
+    """
+    definition = client.case_type(type).slots.get(slot)
+    return client.alias(
+        type, slot, _value(value, definition), _value(same_as, definition), **details
+    )
+
+
 def _value(text: str, slot: SlotType | None) -> Any:
     """The slot's definition decides between 42 and "42", where it can."""
     if slot is None:
         return literal(text)
     if text in (slot.values or ()) or (slot.type == "string" and text != "null"):
         return text
-    if slot.type == "number" and isinstance(literal(text), str):
+    if (slot.type == "number" or slot.mode == "estimate") and isinstance(literal(text), str):
         return number(text)
     return literal(text)
 
@@ -151,7 +174,8 @@ def _describe(case: Any) -> None:
     for name, slot in case["slots"].items():
         slot = slot or {}
         sides = slot.get("candidates", [])
-        chosen: Any = next((it for it in sides if it["value"] == slot["value"]), {})
+        # Without a truth, the first one leads.
+        chosen: Any = next((it for it in sides if it.get("right", True)), {})
         sources = slot.get("source") or chosen.get("sources")
         rows.append([name, _summary(slot), slot.get("belief"), sources])
         rivals = (it for it in sides if it is not chosen)
@@ -164,6 +188,8 @@ def _summary(slot: Any) -> str:
         return ", ".join(map(plain, slot["values"] if slot else [])) or "-"
     if slot.get("truth") is not None:
         return f"{plain(slot['value'])} (resolved)"
+    if "low" in slot:
+        return "{value:.6g} ({low:.6g} to {high:.6g})".format_map(slot)
     return plain(slot["value"]) + (" (contested)" if slot.get("contested") else "")
 
 

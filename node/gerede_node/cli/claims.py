@@ -49,7 +49,7 @@ def say(client: Client, claim: str, vote: bool | None, **details: Any) -> str:
 @click.argument("truth", type=_yes_or_no, metavar="yes|no")
 @writes_record
 def resolve(client: Client, claim: str, truth: bool, **common: Any) -> str:
-    """Settle a claim, which scores those who took a side.
+    """Settle a claim, and show whom that scores.
 
     \b
     Examples:

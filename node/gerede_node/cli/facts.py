@@ -109,21 +109,27 @@ def _tell(answer: Any) -> None:
 
 @click.command()
 @click.argument("fact")
+@_announcer
+@option("--group", help="Count only what was announced to this group.")
 @option("--wait", type=float, metavar="SECONDS", help="Wait this long for it to be announced.")
 @reads
-def fact(reader: Reader, fact: str, wait: float | None) -> None:
-    """Show a fact, and who knows it.
+def fact(reader: Reader, fact: str, announcer: str | None, **query: Any) -> None:
+    """Show a fact's latest body, and who knows it.
 
     \b
     Examples:
       gerede fact build-42-done
+      gerede fact build-42-done --from builder --group ops
     """
-    columns = {**fields("fact", "announced"), **_BODY, **fields("known_by", "awaiting")}
+    columns = {**fields("fact", "announced"), **_BODY}
+    columns |= fields(
+        "from", "group", "known_by", "awaiting", "withheld", "missed", "everyone_knows"
+    )
 
     def describe(answer: Any) -> None:
         print_fields(*((name, column(answer)) for name, column in columns.items()))
 
-    reader.show(describe, "facts", fact, wait=wait)
+    reader.show(describe, "facts", fact, **{"from": announcer}, **query)
 
 
 @click.command()
@@ -152,5 +158,9 @@ def lineage(reader: Reader, agent: str, limit: int) -> None:
       gerede lineage deployer
     """
     reader.list(
-        {**fields("fact", "from", "since"), **_BODY}, "agents", agent, "lineage", limit=limit
+        {**fields("fact", "from", "since"), **_BODY, **fields("body_from")},
+        "agents",
+        agent,
+        "lineage",
+        limit=limit,
     )

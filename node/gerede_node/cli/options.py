@@ -1,16 +1,17 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from gerede_node.cli.output import print_json
+from gerede_node.cli.output import print_json, safe
 
 if TYPE_CHECKING:
     from gerede import Client
+    from gerede.replies import Scores
 
 F = TypeVar("F", bound=Callable[..., Any])
 Command = Callable[..., Any]
@@ -21,6 +22,8 @@ def option(name: str, *declarations: str, **settings: Any) -> Callable[[F], F]:
     variable = "GEREDE_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(name, *declarations, envvar=variable, show_default=True, **settings)
 
+
+_NAMED = 20
 
 url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
 token_option = option("--token", help="A token from `gerede token`.")
@@ -83,9 +86,32 @@ def writes_record(command: Callable[..., str]) -> Command:
     @wraps(command)
     def write(as_json: bool, **arguments: Any) -> None:
         id = command(**arguments)
-        print_json({"ids": [id]}) if as_json else click.echo(id)
+        scores = getattr(id, "scores", None)
+        if as_json:
+            print_json({"ids": [str(id)]} | ({"scores": scores} if scores else {}))
+        else:
+            click.echo(id)
+            # Standard output stays the bare id, for scripts.
+            for line in _tell(scores) if scores else ():
+                click.echo(safe(line), err=True)
 
     return write
+
+
+def _tell(scores: "Scores") -> Iterator[str]:
+    sides = {"right": scores.right, "wrong": scores.wrong}
+    sides["neither"] = [source for source, score in scores.scores.items() if score == 0.5]
+    for side, sources in sides.items():
+        if sources:
+            more = len(sources) - _NAMED
+            yield f"{side}: {', '.join(sources[:_NAMED])}" + f" and {more:,} more" * (more > 0)
+    if not scores.scores:
+        yield f"Nobody is scored: no side was taken before {scores.resolver} resolved it."
+    if scores.unmatched:
+        yield (
+            "The truth matches no candidate. If one of them means the same, say so with"
+            " `gerede alias`, and the scores follow."
+        )
 
 
 def _login() -> str:

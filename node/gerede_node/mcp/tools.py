@@ -89,7 +89,8 @@ class Tools:
         """Read a case file: a shared form about one incident, question or task.
 
         A `latest` slot holds the last value written and a `many` slot all of them. In a `fused`
-        slot the sources' candidates compete by weight, and the first one leads.
+        slot the sources' candidates compete by weight, and the first one leads. An `estimate` is a
+        number, with the `interval` that it likely lies in.
         """
         client = self._client
         if not type:
@@ -103,6 +104,8 @@ class Tools:
             slot = answer.slots.get(name) or Slot()
             shown: dict[str, Any] = {"mode": kind.mode, "allowed": kind.values, "type": kind.type}
             shown |= {"contested": slot.contested or None, "truth": _cut(slot.truth)}
+            if slot.low is not None:
+                shown |= {"estimate": slot.value, "interval": [slot.low, slot.high]}
             slots[name] = {key: value for key, value in shown.items() if value is not None}
             slots[name]["candidates"] = await self._candidates(name, slot, rows)
         return {"type": type, "case": case, "closed": answer.closed, "slots": slots}
@@ -118,12 +121,12 @@ class Tools:
     ) -> Any:
         """Give a slot of a case a value, and see the slot's candidates.
 
-        Values add up only if they are spelt exactly alike. Read the `case` first, and if a
-        candidate means what you mean, copy its spelling.
+        Values add up if they differ only in letter case, spacing or punctuation, but not if they
+        are in other words. Read the `case` first, and if a candidate means what you mean, copy it.
         """
         await self._client.set_slot(type, case, slot, value, belief=confidence, note=note or None)
         shown = (await self.case(type, case))["slots"][slot]
-        others = (it["value"] for it in shown["candidates"] if it["value"] != value)
+        others = (it["value"] for it in shown["candidates"] if not _spells(it, value))
         spellings = {it.casefold(): it for it in others if isinstance(it, str)}
         if shown["mode"] == "fused" and isinstance(value, str):
             for close in get_close_matches(value.casefold(), spellings, 1, cutoff=0.8):
@@ -189,19 +192,22 @@ class Tools:
 
     async def _candidates(self, name: str, slot: Slot, rows: list[Row]) -> list[dict[str, Any]]:
         rows = [it for it in rows if it.slot == name and not (it.retracted or it.late)]
-        held: list[tuple[Any, float | None, list[str]]]
-        held = [(it.value, it.belief, it.sources) for it in slot.candidates[:_LISTED]]
-        held += [(slot.value, None, [slot.source])] if slot.source else []
+        held: list[tuple[list[Any], float | None, list[str]]]
+        held = [([it.value, *it.also], it.belief, it.sources) for it in slot.candidates[:_LISTED]]
+        held += [([slot.value], None, [slot.source])] if slot.source else []
         for value in slot.values[-_LISTED:]:
-            held.append((value, None, sorted({it.source for it in rows if it.value == value})))
+            held.append(([value], None, sorted({it.source for it in rows if it.value == value})))
         candidates = []
-        for value, belief, sources in held:
+        for (value, *also), belief, sources in held:
             labels = await self._labels(sources[:_LISTED])
             for label in labels:
-                said = (it for it in rows if (it.source, it.value) == (label["source"], value))
+                said = (
+                    it for it in rows if it.source == label["source"] and it.value in (value, *also)
+                )
                 if note := next((it.note for it in said), None):
                     label["note"] = _cut(note)
-            share = {} if belief is None else {"belief": round(belief, 3)}
+            share: dict[str, Any] = {} if belief is None else {"belief": round(belief, 3)}
+            share |= {"also": [_cut(it) for it in also[:_LISTED]]} if also else {}
             candidates.append({"value": _cut(value), **share, "sources": labels})
         return candidates
 
@@ -210,6 +216,10 @@ class Tools:
             {"source": name, "weight": round((await self._client.trust(name)).weight, 3)}
             for name in sources
         ]
+
+
+def _spells(candidate: dict[str, Any], value: Any) -> bool:
+    return value in (candidate["value"], *candidate.get("also", ()))
 
 
 def _cut(value: Any) -> Any:

@@ -39,6 +39,8 @@ def case_columns(slots: Mapping[str, Any]) -> Columns:
         if slot["mode"] == "fused":
             own |= {f"{name}.{it}": (it,) for it in ("belief", "uncertainty", "contested", "truth")}
             own[f"{name}.favourite"] = ("candidates", 0, "value")
+        elif slot["mode"] == "estimate":
+            own |= {f"{name}.{it}": (it,) for it in ("low", "high", "truth")}
         for heading, way in own.items():
             while heading in columns:
                 heading = f"slot.{heading}"

@@ -65,8 +65,9 @@ def for_field(type: inspect.Type, habits: Habits) -> Reader:
 
 def for_slot(slot: Slot, habits: Habits) -> Reader:
     """A slot that says nothing of its values takes a cell as it is: `007` stays text."""
-    by_type = {"string": text, "number": habits.number, "boolean": boolean, None: as_it_is}
-    reader = _listed(slot, habits) if slot.values else by_type[slot.type]
+    by_type = {"string": text, "number": habits.number, "boolean": boolean, "set": structure}
+    type = "number" if slot.mode == "estimate" else slot.type
+    reader = _listed(slot, habits) if slot.values else by_type.get(type or "", as_it_is)
 
     def read(cell: Any) -> Any:
         value = None if cell is None else reader(cell)
@@ -75,7 +76,7 @@ def for_slot(slot: Slot, habits: Habits) -> Reader:
         return value
 
     remembered = lru_cache(1024)(read)
-    return lambda cell: remembered(cell) if type(cell) is str and len(cell) < 64 else read(cell)
+    return lambda cell: remembered(cell) if isinstance(cell, str) and len(cell) < 64 else read(cell)
 
 
 def _listed(slot: Slot, habits: Habits) -> Reader:

@@ -163,7 +163,7 @@ class Mapper:
         if not (isinstance(type, str) and isinstance(name, str)):
             return cells.as_it_is
         slot, reader = self._slot(type, name)
-        if slot.mode != "fused" and ("belief" in typed or "truth" in typed):
+        if not slot.is_scored and ("belief" in typed or "truth" in typed):
             raise _Misfit("slot", f"{name!r} is not fused, so it takes no belief and has no truth")
         if isinstance(also := typed.get("also"), list):
             typed["also"] = [_leniently(reader, value) for value in also]
