@@ -44,7 +44,8 @@ def test_a_case_is_a_row_with_a_column_for_each_slot(node, gerede):
     first, second = table(gerede(node, "export cases quiz --csv"))
     columns = ("case", "closed", "answer", "answer.truth", "state", "tags", "slot.case")
     assert [first[it] for it in columns] == ["q1", "true", "A", "A", "open", '["db"]', "-4"]
-    assert first["answer.favourite"] == "A"
+    # Bob started higher and was surer, which three outcomes do not undo.
+    assert first["answer.favourite"] == '{"b":[1.5,null]}'
     assert [second[it] for it in columns] == ["q2", "false", "", "", "", "", ""]
 
 
