@@ -236,7 +236,7 @@ def read_block(db: apsw.Connection, place: Place) -> tuple[Block, list[bytes]]:
     lines = column(db, sql, place.first, place.last) if place.is_plausible else []
     whole = lines and len(lines) == place.last - place.first + 1
     if not whole or (block := seal(place.time_ms, lines)).hash != place.hash:
-        raise Damaged(f"lines {place.first:,} to {place.last:,} do not match their hash")
+        raise Damaged(f"a block is damaged in lines {place.first:,} to {place.last:,}")
     return block, lines
 
 

@@ -94,7 +94,7 @@ class Scoreboard:
             return None
         results = {k: self._result(k) for k in self._tried}
         # Sharpness hurts more often than it helps, so it has to prove itself.
-        proven = [results[1.0], *(it for it in results.values() if _is_clear_gain(it))]
+        proven = [results[1.0], *(it for it in results.values() if is_clear_gain(it))]
         best = _commonest(self._right)
         return SlotEvaluation(
             cases=self._cases,
@@ -111,7 +111,7 @@ class Scoreboard:
         return SharpnessResult(k, (self._fused[k, True, True] + gained) / self._cases, gained, lost)
 
 
-def _is_clear_gain(result: SharpnessResult) -> bool:
+def is_clear_gain(result: SharpnessResult) -> bool:
     """McNemar's test, with the correction for continuity."""
     lead = result.gained - result.lost - 1
     return lead > 0 and lead * lead > _SIGNIFICANT * (result.gained + result.lost)

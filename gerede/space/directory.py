@@ -107,8 +107,10 @@ class Directory:
             file.unlink()
 
     def close_views(self) -> None:
-        if self._db:
-            self._db.close(force=True)
+        # Closing writes the write-ahead log back if it can. If not, that stays.
+        with suppress(apsw.Error):
+            if self._db:
+                self._db.close(force=True)
         self._db = self.sums = None
 
     def _open_views(self) -> apsw.Connection:

@@ -17,7 +17,8 @@ _SUM_BYTES = 8
 
 def connect_views(path: Path) -> apsw.Connection:
     """With a transaction open, as it stays but for the moment of a save."""
-    db = connect(path, _checked_vfs().name)
+    # A VFS in Python takes SQLite's note that a path has a symbolic link for an error.
+    db = connect(path.resolve(), _checked_vfs().name)
     try:
         db.reserve_bytes(reserve=_SUM_BYTES)
         # Without spilling, nothing reaches the disk before a commit, so only a commit can fail.

@@ -6,6 +6,7 @@ import signal
 import socket
 import struct
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from itertools import islice
 from random import Random
@@ -54,9 +55,14 @@ def test_stalled_readers_grow_neither_the_wal_nor_memory_and_miss_nothing(start_
         feed, peer = events(stream), stalled_peer(stack, cluster)
         read = [next(feed)]
         before_mib, largest_wal = memory_mib(api.node), 0
+        pool = stack.enter_context(ThreadPoolExecutor(1))
         for _ in range(60):
+            # However long a write takes, the link must not fall silent.
+            write = pool.submit(api.write, "opinions", batch, copies=2, timeout=60)
             peer.ping()
-            ids += api.write("opinions", batch, copies=2, timeout=60)
+            while wait([write], 0.5).not_done:
+                peer.ping()
+            ids += write.result()
             sizes = [wal.stat().st_size for wal in api.node.data.glob("*.db-wal")]
             largest_wal = max(largest_wal, *sizes)
         # 120 MB have gone by.

@@ -100,7 +100,9 @@ def test_a_running_node_finds_damage_that_nobody_reads(api):
     assert api.request("GET", "/readyz").status == 200
 
 
-@pytest.mark.parametrize("table", ["id", "filing_data", "memo", "rating", "sum", "note"])
+@pytest.mark.parametrize(
+    "table", ["id", "filing_data", "sqlite_autoindex_memo_1", "rating", "sum", "note"]
+)
 def test_views_with_a_zeroed_page_are_made_again(api, table):
     api.write("opinions", [vote(f"c{n % 50}") for n in range(2000)])
     api.write("outcomes", {"source": "judge", "agent": vote()["source"], "score": 1})

@@ -121,10 +121,8 @@ def fact(reader: Reader, fact: str, announcer: str | None, **query: Any) -> None
       gerede fact build-42-done
       gerede fact build-42-done --from builder --group ops
     """
-    columns = {**fields("fact", "announced"), **_BODY}
-    columns |= fields(
-        "from", "group", "known_by", "awaiting", "withheld", "missed", "everyone_knows"
-    )
+    rest = fields("from", "group", "known_by", "awaiting", "withheld", "missed", "everyone_knows")
+    columns = {**fields("fact", "announced"), **_BODY, **rest}
 
     def describe(answer: Any) -> None:
         print_fields(*((name, column(answer)) for name, column in columns.items()))

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from pytest import approx
 
-from gerede.model.evaluation import SharpnessResult
+from gerede.model.evaluation import SharpnessResult, is_clear_gain
 from tests.support.nodes import path
 from tests.support.records import now, row, start, truth
 
@@ -95,7 +95,7 @@ def test_a_few_cases_do_not_move_the_sharpness(shared_api):
     [(0, 0, False), (5, 0, False), (6, 0, True), (60, 40, False), (61, 39, True), (0, 50, False)],
 )
 def test_a_gain_is_clear_where_a_sign_test_says_so(gained, lost, clear):
-    assert SharpnessResult(2, 0.5, gained, lost).is_clear_gain == clear
+    assert is_clear_gain(SharpnessResult(2, 0.5, gained, lost)) == clear
 
 
 def test_the_command_applies_a_sharpness_that_clearly_helps(shared_api):
