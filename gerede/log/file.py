@@ -1,5 +1,6 @@
 """The format of the log's file, and the notes that say whose it is."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -108,7 +109,9 @@ def check_shape(db: apsw.Connection, found: Identity) -> None:
         _lay_out(model, found)
         if db.execute(_SHAPE).fetchall() != model.execute(_SHAPE).fetchall():
             raise Damaged("its tables are not those of a log")
-    if (db.pragma("application_id"), db.pragma("user_version")) != (_APPLICATION_ID, FORMAT):
+    marks = (db.pragma("application_id"), db.pragma("user_version"))
+    forbids_writes = db.readonly("main") and os.access(db.filename, os.W_OK)
+    if marks != (_APPLICATION_ID, FORMAT) or forbids_writes:
         raise Damaged("its header has changed")
 
 

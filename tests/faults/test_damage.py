@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+import gerede
 from gerede.files import replace_durably
 from gerede_node.local import until
 from tests.support.loads import vote
@@ -152,3 +154,17 @@ def test_a_backup_is_synced_through_the_drives_cache_where_that_takes_a_call(tmp
     (draft := tmp_path / "draft").touch()
     replace_durably(draft, target := tmp_path / "backup")
     assert asked == [(target.stat().st_ino, 51), (tmp_path.stat().st_ino, 51)]
+
+
+@pytest.mark.parametrize("bit", [0, 4])
+def test_no_flip_in_the_logs_header_stops_writes_or_costs_a_record(tmp_path, bit):
+    with gerede.open(tmp_path / "sound", source="ann") as space:
+        space.write("opinions", {"claim": "before", "vote": True})
+    for at in range(100):
+        spoilt = shutil.copytree(tmp_path / "sound", tmp_path / str(at))
+        content = bytearray((spoilt / "records.db").read_bytes())
+        content[at] ^= 1 << bit
+        (spoilt / "records.db").write_bytes(content)
+        with gerede.open(spoilt, source="ann") as space:
+            space.write("opinions", {"claim": "after", "vote": True})
+            assert b"".join(space.download("export")).count(b"\n") == 2, at
