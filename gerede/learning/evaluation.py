@@ -1,0 +1,94 @@
+"""How often answers are right, and how honest their probabilities are, on questions held out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gerede.learning.fitting import fit
+from gerede.learning.problem import Problem, Question, Standing
+from gerede.learning.standing import earned
+from gerede.model.learned import CLAIM_LABELS, Bin, by_weight, calibration, calibration_error, read
+
+# Each part costs a fit.
+PARTS = 5
+
+
+class Assessment(Struct, frozen=True):
+    questions: int
+    accuracy: float
+    calibration_error: float
+    calibration: list[Bin]
+    # The accuracy that weights alone have on the same questions.
+    accuracy_by_weight: float
+
+
+def evaluate(problem: Problem) -> Assessment | None:
+    """Reads each resolved question by a fit that lacked its truth. None if there is none."""
+    trials = [trial for part in range(PARTS) for trial in _trials(problem, part)]
+    if not trials:
+        return None
+    bins = calibration((probability, right) for probability, right, _ in trials)
+    return Assessment(
+        questions=len(trials),
+        accuracy=sum(right for _, right, _ in trials) / len(trials),
+        calibration_error=calibration_error(bins),
+        calibration=bins,
+        accuracy_by_weight=sum(right for _, _, right in trials) / len(trials),
+    )
+
+
+def _trials(problem: Problem, part: int) -> Iterator[tuple[float, bool, bool]]:
+    """The favourite's probability, whether it is right, and whether the one by weight is."""
+    held = [it for it in problem.questions if it.truths is not None and _part(it) == part]
+    if not held:
+        return
+    questions = [replace(it, truths=None) if _part(it) == part else it for it in problem.questions]
+    standings = _standings_without(problem, questions)
+    model = fit(replace(problem, questions=questions, standings=standings))
+    labels = len(CLAIM_LABELS if problem.claims else problem.labels or ()) or None
+    for it in held:
+        if words := [(by, value, amount, standings[by].weight) for by, value, amount in it.rows]:
+            plain = by_weight(words, labels)
+            reading = read(model, words, it.topic, it.base_rate) if model else plain
+            truths, best = it.truths or (), reading.favourite
+            yield reading.probabilities[best], best in truths, plain.favourite in truths
+
+
+def _part(question: Question) -> int:
+    return int.from_bytes(blake2b(question.name.encode(), digest_size=8).digest()) % PARTS
+
+
+def _standings_without(problem: Problem, kept: list[Question]) -> dict[str, Standing]:
+    """Weights have learnt from the held-out truths too, so that much is taken out of them."""
+    sources = sorted({source for it in kept for source, _, _ in it.rows})
+    weight, outcomes = (
+        np.array([problem.standings.get(it, Standing()) for it in sources], float).reshape(-1, 2).T
+    )
+    (right, tries), (right_kept, tries_kept) = (
+        _records(questions, sources) for questions in (problem.questions, kept)
+    )
+    elsewhere = np.maximum(0, outcomes - tries)
+    before = earned(right + elsewhere * weight, tries + elsewhere)
+    after = earned(right_kept + elsewhere * weight, tries_kept + elsewhere)
+    weight = np.where(
+        outcomes > 0, np.minimum(weight * after / before, np.maximum(weight, after)), weight
+    )
+    return {
+        source: Standing(float(weight[n]), int(min(outcomes[n], tries_kept[n] + elsewhere[n])))
+        for n, source in enumerate(sources)
+    }
+
+
+def _records(questions: list[Question], sources: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    marks = Counter(
+        (source, value in it.truths)
+        for it in questions
+        if it.truths is not None
+        for source, value, _ in it.rows
+    )
+    right = np.array([marks[source, True] for source in sources], float)
+    return right, right + [marks[source, False] for source in sources]

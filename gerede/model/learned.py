@@ -1,0 +1,332 @@
+"""A fitted model as it is stored, and the exact reading of one question by it.
+
+Fitting happens in floats, in `gerede.learning`, and ends in integers. Reading adds each source's
+integer scores for each candidate and takes one softmax, so it gives the same bits on every machine
+and in any order:
+
+    score(candidate) = prior(candidate) + Σ say · scores[said][candidate] / (1 + echo · (voices - 1))
+
+A source's *say* is what it adds to the others in the question's topic, moved by the belief of its
+row, divided among its twins, and faded if its weight has fallen.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from operator import mul
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from gerede.exact import GRAIN, exp, ln, total
+from gerede.model.opinions import PRIOR_WEIGHT, discount
+
+# Every fraction and score in a fit is a whole number of ten-thousandths: finer than data can tell.
+UNIT = 10_000
+# A claim is a question with these two labels.
+FALSE, TRUE = CLAIM_LABELS = ("false", "true")
+# Free text is taken to be a choice among this many plausible answers. Sources that err tend to
+# err alike, so a greater number would make too much of their agreement.
+OPEN_BREADTH = 10
+BINS = 10
+# The evidence in a belief of 0.99. Beyond it, more certainty is only a manner of speaking.
+_MAX_EVIDENCE = 198 * GRAIN
+
+# A source, the key of its value, the evidence of its row in grains, and its present weight.
+Word = tuple[str, str, int, float]
+
+
+class Bin(Struct, frozen=True, array_like=True):
+    """The answers whose probability fell in one tenth of the range, and its sum over them."""
+
+    answers: int
+    right: int
+    stated: int
+
+
+class Mistake(Struct, frozen=True, array_like=True):
+    truth: str
+    said: str
+    times: int
+
+
+class TopicRecord(Struct, frozen=True, array_like=True):
+    topic: str
+    resolved: int
+    right: int
+
+
+class Description(Struct, frozen=True):
+    """What a person would ask about a source. Reading uses none of it."""
+
+    answers: int
+    resolved: int
+    # With a 95% interval. If none of its answers is resolved, this is agreement with the others.
+    accuracy: int
+    low: int
+    high: int
+    mistakes: list[Mistake]
+    best_topics: list[TopicRecord]
+    twins: list[str]
+    # The accuracy that the answers would lose without it. Below zero, they would gain.
+    worth: int
+
+
+class Voice(Struct, frozen=True, omit_defaults=True):
+    """One source's piece of a fit. It depends on the head, and on no other piece."""
+
+    # The weight at which it has its whole say.
+    weight: int
+    say: int
+    # For each label that it has given, the score of every label. Other values get `skill`.
+    scores: dict[str, list[int]]
+    skill: int
+    # The least and the most evidence that it has given, in grains.
+    timid: int
+    bold: int
+    description: Description
+    # Its say grows by `lean` for each unit of `firmness` above its `usual` one.
+    lean: int = 0
+    usual: int = 0
+    # What its say gains or loses in a topic.
+    topics: dict[str, int] = {}
+    # Twins have the same family. Zero is none.
+    family: int = 0
+
+
+class Head(Struct, frozen=True):
+    """What a fit knows of questions, whoever answers them."""
+
+    claims: bool
+    questions: int
+    truths: int
+    # The values that are candidates even if nobody gives them. Free text has none.
+    labels: list[str]
+    priors: list[int]
+    # The score of "none of these", unless the labels are all that can be true.
+    none: int | None
+    # Among how many values a source chooses.
+    breadth: int
+    # How far one more voice only repeats the others.
+    echo: int
+    # How resolved questions fared while they were held out.
+    calibration: list[Bin]
+
+
+class Fit(Struct, frozen=True):
+    head: Head
+    voices: dict[str, Voice]
+
+
+class Reading(NamedTuple):
+    """The probability of each candidate, the favourite first, and that none of them is true."""
+
+    probabilities: dict[str, float]
+    none: float
+
+    @property
+    def favourite(self) -> str:
+        return next(iter(self.probabilities))
+
+
+class Share(NamedTuple):
+    """How far a source moved a candidate against its rivals, and its part in all such moves."""
+
+    log_odds: float
+    share: float
+
+
+def basis(fit: Fit | None) -> Literal["weights", "agreement", "truths"]:
+    """What answers rest on. The head says how many truths."""
+    if fit is None:
+        return "weights"
+    return "truths" if fit.head.truths else "agreement"
+
+
+def side(support: int, against: int) -> tuple[str, int]:
+    """An account of a claim as a label, and the evidence that would give the same odds alone."""
+    if support >= against:
+        return TRUE, (support - against) * GRAIN // (GRAIN + against)
+    return FALSE, (against - support) * GRAIN // (GRAIN + support)
+
+
+@lru_cache(maxsize=4096)
+def firmness(evidence: int) -> float:
+    """The log-odds that a row states."""
+    return ln(1.0 + min(evidence, _MAX_EVIDENCE) / GRAIN)
+
+
+def read(
+    fit: Fit, words: Collection[Word], topic: str | None = None, base_rate: float = 0.5
+) -> Reading:
+    """Each candidate's probability, given one word for each source. `base_rate` is a claim's."""
+    head = fit.head
+    terms, voices, known = _terms(fit, words, topic, base_rate)
+    scale = _scale(head, voices)
+    # What was learnt of how often claims are true holds for the sources that it was learnt from.
+    grip = (known / voices if voices else 0.0) if head.claims else 1.0
+    scores = {
+        label: prior * grip / UNIT for label, prior in zip(head.labels, head.priors, strict=True)
+    }
+    for value, score in _sums(head, terms).items():
+        scores[value] = scores.get(value, 0.0) + score * scale
+    if head.claims and base_rate != 0.5:
+        scores[TRUE] += _log_odds(base_rate)
+    return _softmax(scores, None if head.none is None else head.none / UNIT)
+
+
+def shares(
+    fit: Fit,
+    words: Collection[Word],
+    candidate: str,
+    topic: str | None = None,
+    base_rate: float = 0.5,
+) -> dict[str, Share]:
+    """Each source's part in a candidate's probability. The shares' sizes sum to one."""
+    reading = read(fit, words, topic, base_rate)
+    rivals = {value: p for value, p in reading.probabilities.items() if value != candidate}
+    rest = total([*rivals.values(), reading.none]) or 1.0
+    terms, voices, _ = _terms(fit, words, topic, base_rate)
+    moves = dict.fromkeys(sorted(word[0] for word in words), 0.0)
+    for term in terms:
+        scores = _sums(fit.head, [term])
+        against = total(score * (rivals.get(value, 0.0) / rest) for value, score in scores.items())
+        moves[term[0]] = (scores.get(candidate, 0) - against) * _scale(fit.head, voices)
+    whole = total(map(abs, moves.values())) or 1.0
+    return {source: Share(move, move / whole) for source, move in moves.items()}
+
+
+def by_weight(words: Iterable[Word], labels: int | None) -> Reading:
+    """A slot without a fit: its trusted beliefs, and the uncertainty spread over its values.
+
+    `labels` is how many values the slot takes, if they are fixed.
+    """
+    backing: dict[str, list[float]] = {}
+    for _, value, evidence, weight in words:
+        backing.setdefault(value, []).append(_trusted(evidence, weight))
+    breadth = labels or max(OPEN_BREADTH, len(backing) + 1)
+    amounts = {value: total(each) + PRIOR_WEIGHT / breadth for value, each in backing.items()}
+    return _normalised(amounts, PRIOR_WEIGHT * (breadth - len(backing)) / breadth)
+
+
+def review_key(probability: float, name: str) -> tuple[float, str]:
+    """Sorts first the questions whose favourite, of this probability, is likeliest to be wrong."""
+    return probability, name
+
+
+def calibration(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
+    """Answers, each a probability and whether it was right, in equal bins."""
+    bins: list[list[tuple[float, bool]]] = [[] for _ in range(BINS)]
+    for answer in answers:
+        bins[min(int(answer[0] * BINS), BINS - 1)].append(answer)
+    return [
+        Bin(len(it), sum(right for _, right in it), round(total(p for p, _ in it) * UNIT))
+        for it in bins
+    ]
+
+
+def calibration_error(bins: Sequence[Bin]) -> float:
+    """The mean gap between stated probability and hit rate."""
+    gap = sum(abs(it.right * UNIT - it.stated) for it in bins)
+    return gap / (UNIT * max(1, sum(it.answers for it in bins)))
+
+
+# A source, its value, its say in grains, and its scores: for every label, or for its value alone.
+_Term = tuple[str, str, int, list[int] | int]
+
+
+def _terms(
+    fit: Fit, words: Collection[Word], topic: str | None, base_rate: float
+) -> tuple[list[_Term], int, int]:
+    """What each source adds; then, in grains, how many voices speak and how many are known."""
+    terms: list[_Term] = []
+    families: dict[int, list[tuple[_Term, int]]] = {}
+    known = strangers = 0
+    for source, value, evidence, weight in words:
+        voice = fit.voices.get(source)
+        if voice is None:
+            score, presence = _stranger(fit.head, value, evidence, weight, base_rate)
+            terms.append((source, value, GRAIN, score))
+            strangers += presence
+            continue
+        presence = GRAIN
+        if (kept := weight * UNIT / voice.weight) < 1.0:
+            presence = int(GRAIN * kept * kept)
+        if evidence < voice.timid:
+            presence = int(presence * firmness(evidence) / firmness(voice.timid))
+        say = voice.say if topic is None else voice.say + voice.topics.get(topic, 0)
+        if voice.lean:
+            firm = firmness(min(max(evidence, voice.timid), voice.bold))
+            say += int(voice.lean * (firm - voice.usual / UNIT))
+        say = presence * say // UNIT if say > 0 else 0
+        term = source, value, say, voice.scores.get(value, voice.skill)
+        if voice.family:
+            families.setdefault(voice.family, []).append((term, presence))
+        else:
+            terms.append(term)
+            known += presence
+    for twins in families.values():
+        present = sum(presence for _, presence in twins)
+        crowd = max(present, GRAIN)
+        terms += [(by, value, say * GRAIN // crowd, it) for (by, value, say, it), _ in twins]
+        known += min(present, GRAIN)
+    return terms, known + strangers, known
+
+
+def _stranger(
+    head: Head, value: str, evidence: int, weight: float, base_rate: float
+) -> tuple[int, int]:
+    """The score that alone gives the trusted probability, and how much of a voice it is."""
+    chance = 1.0 / head.breadth
+    if head.claims:
+        chance = _bounded(base_rate if value == TRUE else 1.0 - base_rate)
+    amount = _trusted(evidence, weight)
+    return int(UNIT * ln(1.0 + amount / (PRIOR_WEIGHT * chance))), int(GRAIN * min(amount, 1.0))
+
+
+def _sums(head: Head, terms: Iterable[_Term]) -> dict[str, int]:
+    """Each value's score. The terms are integers, so the sums are exact."""
+    sums: dict[str, int] = {}
+    says, rows = [], []
+    for _, value, say, scores in terms:
+        if isinstance(scores, int):
+            sums[value] = sums.get(value, 0) + say * scores
+        else:
+            says.append(say)
+            rows.append(scores)
+    for label, column in zip(head.labels, zip(*rows, strict=True), strict=False):
+        sums[label] = sums.get(label, 0) + sum(map(mul, says, column))
+    return sums
+
+
+def _scale(head: Head, voices: int) -> float:
+    """From a sum of terms to log-odds."""
+    others = max(0, voices - GRAIN) / GRAIN
+    return 1.0 / (GRAIN * (UNIT + head.echo * others))
+
+
+def _softmax(scores: Mapping[str, float], none: float | None) -> Reading:
+    top = max(scores.values()) if none is None else max([none, *scores.values()])
+    odds = {value: exp(score - top) if score < top else 1.0 for value, score in scores.items()}
+    return _normalised(odds, 0.0 if none is None else exp(none - top))
+
+
+def _normalised(odds: Mapping[str, float], none: float) -> Reading:
+    whole = total([none, *odds.values()])
+    # Ties go to the lowest key, as they do by weight.
+    order = sorted([(-amount, value) for value, amount in odds.items()])
+    return Reading({value: -amount / whole for amount, value in order}, none / whole)
+
+
+def _trusted(evidence: int, weight: float) -> float:
+    amount = evidence / GRAIN
+    return amount * discount(amount, weight)
+
+
+def _bounded(rate: float) -> float:
+    """A base rate of 0 or 1 would put a claim beyond all evidence."""
+    return min(max(rate, 0.001), 0.999)
+
+
+def _log_odds(rate: float) -> float:
+    rate = _bounded(rate)
+    return ln(rate / (1.0 - rate))
