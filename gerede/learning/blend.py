@@ -1,79 +1,70 @@
-"""Blends the views into one score for each answer. Truths decide how; without them, caution does."""
+"""Blends the views into one score for each answer. Truths decide how, and without them caution."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from gerede.learning.herding import Herding
 from gerede.learning.regression import Choices, Prior
-from gerede.learning.skills import Crowd, priors, spread, view, vote
-from gerede.learning.table import Floats, sums
+from gerede.learning.skills import Crowd, priors, views, vote
+from gerede.learning.table import Floats
 
 # What a guessed truth counts for in the views that go by the known ones.
 _HEARSAY = 0.05
-# The parts of the views, in the order of `blend`, with no truths and with many.
-_UNCHECKED = np.array([0.5, 0.3, 0.0, 0.0, 0.2])
-_CHECKED = np.array([0.2, 0.0, 0.45, 0.25, 0.1])
-# With this many truths, the parts are halfway from the one to the other.
+# The parts that the views are expected to have: confusions and skill by agreement, the same two by
+# truths, and the vote. They were chosen on five sets of human answers, and matter little.
+_BY_AGREEMENT = np.array([0.65, 0.3, 0.0, 0.0, 0.05])
+_BY_TRUTHS = np.array([0.3, 0.1, 0.35, 0.2, 0.1])
+_BY_VOTE = np.array([0.0, 0.0, 0.0, 0.0, 1.0])
+# With this many truths, the expected parts are halfway to those by truths.
 _HALFWAY = 20
-_SPREAD = 0.4
-_PRIOR = 1.0
-_ECHO = (0.1, 1.0)
+_PART_SPREAD = 0.4
+# The views' scores are damped by the echo, so priors at full strength would outweigh them.
+_PRIOR_PART = 0.7
+_LABEL_SPREAD = 0.3
+# Only truths can tell how often everyone is wrong.
+_NONE_SPREAD = 2.0
 
 
 class Blend(NamedTuple):
     # By habit, and by resolved row, as in a view.
     scores: Floats
     unseen: Floats
-    # By source: its score for a value that it has not given before.
-    skill: Floats
     # For each label, and last for "none of these".
     prior: Floats
-    echo: float
-    # By row: its share of a voice, less the echo.
+    # By row: its share of a voice, damped by the echo.
     volume: Floats
 
 
-def blend(crowd: Crowd) -> Blend:
-    table = crowd.table
-    views = [view(crowd, count, full) for count in (1.0, _HEARSAY) for full in (True, False)]
-    views.append(vote(crowd))
-    echo = _echo(crowd, views[0].guess)
-    volume = crowd.share / (1 + echo * np.maximum(0, crowd.voices - 1))[table.question]
-    prior = priors(table, views[0].guess, np.where(table.resolved, 1.0, crowd.lesson))
+def blend(crowd: Crowd, herding: Herding) -> Blend:
+    table, rows = crowd.table, crowd.table.checked
+    seen = [*views(crowd, 1.0), *views(crowd, _HEARSAY), vote(crowd)]
+    volume = crowd.share / (1 + herding.echo * np.maximum(0, crowd.voices - 1))[table.question]
+    *labels, none = priors(crowd, seen[0].guess, 1.0)
+    # The labels' priors are scaled together, and then each prior is shifted alone.
+    shifts = np.vstack([[*labels, 0], np.eye(len(labels) + 1)])
+    columns = [table.placed(rows, it.unseen) @ volume[rows] for it in seen]
+    columns += [table.spread(shift) for shift in shifts]
+    choices = Choices.of(table, csr_array(np.column_stack(columns)), table.stated_prior)
 
-    rows = table.checked
-    columns = [table.placed(rows, it.unseen) @ volume[rows] for it in views]
-    # The labels' priors are scaled together, and then each is shifted alone.
-    shapes = np.vstack([np.append(prior[:-1], 0), np.eye(len(prior))])
-    columns += [spread(table, shape) for shape in shapes]
-    choices = Choices(
-        csr_array(np.column_stack(columns)), table.stated_prior, table.accepted, table.owner
-    )
-    checked = table.resolved.sum() / (table.resolved.sum() + _HALFWAY)
-    parts = _UNCHECKED + checked * (_CHECKED - _UNCHECKED)
-    centre = np.r_[parts, _PRIOR, np.zeros(len(prior) - 1), prior[-1]]
-    spreads = np.r_[np.full(len(views) + 1, _SPREAD), np.full(len(prior) - 1, 0.3), 2.0]
-    low = np.r_[np.zeros(len(views) + 1), np.full(len(prior), -np.inf)]
-    found = choices.only(table.resolved[table.owner]).regress(
-        Prior(centre, spreads, low, np.full(len(low), np.inf))
+    found = choices.regress(_expected(table.truths, herding, len(labels), none))
+    parts, shifted = np.split(found, [len(seen)])
+    return Blend(
+        scores=np.tensordot(parts, [it.scores for it in seen], 1),
+        unseen=np.tensordot(parts, [it.unseen for it in seen], 1),
+        prior=shifted @ shifts,
+        volume=volume,
     )
 
-    parts = found[: len(views)]
-    scores = np.tensordot(parts, [it.scores for it in views], 1)
-    unseen = np.tensordot(parts, [it.unseen for it in views], 1)
-    habit = crowd.habits[2]
-    skill = table.by_source(scores[habit, table.label]) / np.bincount(table.source)
-    return Blend(scores, unseen, skill, found[len(views) :] @ shapes, echo, volume)
 
-
-def _echo(crowd: Crowd, guess: Floats) -> float:
-    """How far sources are right and wrong together: the correlation of their errors."""
-    table, share = crowd.table, crowd.share
-    hit = guess[table.cell]
-    off = hit - (table.by_source(hit) / np.bincount(table.source))[table.source]
-    together = table.by_question(share * off) ** 2 - table.by_question((share * off) ** 2)
-    pairs = crowd.voices**2 - table.by_question(share**2)
-    variance = sums(table.question, share * off**2).sum() / (share.sum() + 1e-9)
-    correlation = together.sum() / (pairs.sum() * variance + 1)
-    return float(np.clip(_ECHO[0] + _ECHO[1] * correlation, _ECHO[0], 1))
+def _expected(truths: int, herding: Herding, labels: int, none: float) -> Prior:
+    unchecked = np.r_[_BY_VOTE, 0] if herding.is_herd else np.r_[_BY_AGREEMENT, _PRIOR_PART]
+    checked = np.r_[_BY_TRUTHS, _PRIOR_PART]
+    parts = unchecked + (checked - unchecked) * truths / (truths + _HALFWAY)
+    return Prior(
+        centre=np.r_[parts, np.zeros(labels), none],
+        spread=np.repeat([_PART_SPREAD, _LABEL_SPREAD, _NONE_SPREAD], [len(parts), labels, 1]),
+        low=np.repeat([0, -np.inf], [len(parts), labels + 1]),
+        high=np.full(len(parts) + labels + 1, np.inf),
+    )

@@ -6,64 +6,54 @@ import numpy as np
 
 from gerede.learning.blend import Blend
 from gerede.learning.says import Says
-from gerede.learning.skills import Crowd, spread
-from gerede.learning.table import Floats, Ints, Table, favourites, softmax
-from gerede.model.learned import UNIT, Description, Mistake, TopicRecord
+from gerede.learning.skills import Crowd
+from gerede.learning.table import Floats, Ints, Table, favourites, softmax, sums, units, wilson
+from gerede.model.learned import Description, Mistake, TopicRecord
 
 # Lists are cut short, and long values left out of them, so that a source's piece stays small.
 _LISTED = 5
 _MAX_TWINS = 20
 _MAX_VALUE_CHARS = 200
-# For a 95% interval.
-_Z = 1.96
 # Dropping one source seldom lifts any but the first few candidates to the top.
 _CONTENDERS = 3
 
 
 def describe(crowd: Crowd, blend: Blend, says: Says, family: Ints) -> list[Description]:
+    """By source."""
     table = crowd.table
-    scores = blend.scores[crowd.habits[2]]
+    scores = blend.scores[crowd.habits.of_row]
     scores[table.checked] = blend.unseen
     scores *= (blend.volume * says.of_row)[:, None]
-    totals = spread(table, blend.prior) + table.stated_prior + _added(table, scores)
+    totals = table.spread(says.prior) + table.stated_prior + _added(table, scores)
     chance = softmax(totals, table.start, table.owner)
+    # A twin that is dropped leaves its voice to the others.
+    scores[crowd.share < crowd.standings.presence[table.source]] = 0
 
     answers = np.bincount(table.source)
     resolved = table.by_source(table.resolved[table.question])
     right = np.where(resolved, table.by_source(table.right), table.by_source(chance[table.cell]))
-    accuracy, low, high = _wilson(right, np.where(resolved, resolved, answers))
-    # A twin that is dropped leaves its voice to the others.
-    alone = crowd.share >= crowd.standings.presence[table.source]
-    worth = _worth(table, scores * alone[:, None], totals, chance)
-    figures = np.rint(UNIT * np.column_stack([accuracy, low, high, worth])).astype(int).tolist()
-    mistakes, topics, twins = _mistakes(table), _best_topics(table), _twins(table, family)
-    return [
-        Description(
-            int(answers[n]),
-            int(resolved[n]),
-            hit,
-            least,
-            most,
-            mistakes[n],
-            topics[n],
-            twins[n],
-            by,
-        )
-        for n, (hit, least, most, by) in enumerate(figures)
-    ]
+    tries = np.where(resolved, resolved, answers)
+    low, high = wilson(right, tries)
+    fields = zip(
+        answers.tolist(),
+        resolved.astype(int).tolist(),
+        units(right / tries),
+        units(low),
+        units(high),
+        _mistakes(table),
+        _best_topics(table),
+        _twins(table, family),
+        units(_worth(table, scores, totals, chance)),
+        strict=True,
+    )
+    return [Description(*it) for it in fields]
 
 
 def _added(table: Table, scores: Floats) -> Floats:
-    cells = np.bincount(table.cell, scores[:, -1], len(table.owner)).astype(np.float64)
+    cells = sums(table.cell, scores[:, -1], len(table.owner))
     for label, column in enumerate(scores.T[:-1]):
         cells[table.start + label] += table.by_question(column)
     return cells
-
-
-def _wilson(right: Floats, tries: Floats) -> tuple[Floats, Floats, Floats]:
-    middle = (right + _Z**2 / 2) / (tries + _Z**2)
-    reach = _Z * np.sqrt(np.abs(right * (tries - right)) / tries + _Z**2 / 4) / (tries + _Z**2)
-    return right / tries, middle - reach, middle + reach
 
 
 def _worth(table: Table, scores: Floats, totals: Floats, chance: Floats) -> Floats:
@@ -74,46 +64,39 @@ def _worth(table: Table, scores: Floats, totals: Floats, chance: Floats) -> Floa
     cells, without = [], []
     for _ in range(_CONTENDERS):
         best = favourites(left, table.start, table.owner)
-        cell = best[table.question]
-        label = np.minimum(cell - table.start[table.question], len(table.labels))
+        cell, label = best[table.question], table.label_of(best)[table.question]
         given = scores[rows, label] * ((label < len(table.labels)) | (cell == table.cell))
         cells.append(cell)
         without.append(left[cell] - given)
         left[best] = -np.inf
     instead = np.array(cells)[np.argmax(without, 0), rows]
-    merit = table.accepted * 1.0 if table.resolved.any() else chance
-    lost = table.by_source(merit[cells[0]] - merit[instead])
-    return lost / (int(table.resolved.sum()) or len(table.start))
+    merit = table.accepted * 1.0 if table.truths else chance
+    return table.by_source(merit[cells[0]] - merit[instead]) / (table.truths or len(table.start))
 
 
-def _mistakes(table: Table) -> dict[int, list[Mistake]]:
+def _mistakes(table: Table) -> list[list[Mistake]]:
     wrong = table.checked[~table.right[table.checked]]
-    truth = favourites(table.accepted * 1.0, table.start, table.owner)[table.question[wrong]]
-    tally: Counter[tuple[int, str, str]] = Counter()
-    for source, true, said in np.column_stack(
-        [table.source[wrong], truth, table.cell[wrong]]
-    ).tolist():
-        wanted, given = table.values[true], table.values[said]
-        if wanted and given and max(len(wanted), len(given)) <= _MAX_VALUE_CHARS:
-            tally[source, wanted, given] += 1
-    found: dict[int, list[Mistake]] = defaultdict(list)
-    for (source, wanted, given), times in tally.most_common():
-        if times > 1 and len(found[source]) < _LISTED:
-            found[source].append(Mistake(wanted, given, times))
+    slips = np.c_[table.source[wrong], table.truth[table.question[wrong]], table.cell[wrong]]
+    tally = Counter(
+        (source, table.values[truth], table.values[said]) for source, truth, said in slips.tolist()
+    )
+    found: list[list[Mistake]] = [[] for _ in table.sources]
+    for (source, truth, said), times in tally.most_common():
+        listable = len(found[source]) < _LISTED and times > 1
+        if listable and truth and said and max(len(truth), len(said)) <= _MAX_VALUE_CHARS:
+            found[source].append(Mistake(truth, said, times))
     return found
 
 
-def _best_topics(table: Table) -> dict[int, list[TopicRecord]]:
-    rows = table.checked[table.topic[table.question[table.checked]] >= 0]
-    keys = table.source[rows] * len(table.topics) + table.topic[table.question[rows]]
-    pairs, pair, tries = np.unique(keys, return_inverse=True, return_counts=True)
-    right = np.bincount(pair, table.right[rows]).astype(np.float64)
-    found: dict[int, list[TopicRecord]] = defaultdict(list)
+def _best_topics(table: Table) -> list[list[TopicRecord]]:
+    source, topic, of_row = table.specialities
+    rows = table.checked[of_row[table.checked] >= 0]
+    right, tries = sums(of_row[rows], table.right[rows]), np.bincount(of_row[rows])
+    found: list[list[TopicRecord]] = [[] for _ in table.sources]
     # By the low end of the interval, so that a short lucky run does not lead.
-    for n in np.argsort(-_wilson(right, tries * 1.0)[1], kind="stable"):
-        source, topic = divmod(int(pairs[n]), len(table.topics))
-        if len(found[source]) < _LISTED:
-            found[source].append(TopicRecord(table.topics[topic], int(tries[n]), int(right[n])))
+    for n in np.argsort(-wilson(right, tries * 1.0)[0], kind="stable"):
+        if len(records := found[source[n]]) < _LISTED:
+            records.append(TopicRecord(table.topics[topic[n]], int(tries[n]), int(right[n])))
     return found
 
 

@@ -1,22 +1,21 @@
 """The steps of a fit, from a problem to integers."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from gerede.learning.blend import Blend, blend
 from gerede.learning.descriptions import describe
+from gerede.learning.herding import blocs, herding
 from gerede.learning.problem import Problem
 from gerede.learning.says import Says, says
 from gerede.learning.skills import Crowd
 from gerede.learning.standing import standings
-from gerede.learning.table import Floats, Ints, Table, favourites, tabulate
+from gerede.learning.table import Floats, Ints, Table, favourites, tabulate, units
 from gerede.learning.twins import families, voice_shares
-from gerede.model.learned import UNIT, Bin, Fit, Head, Voice, calibration
+from gerede.model.learned import UNIT, Bin, Description, Fit, Head, Voice, calibration
 
-# With less to learn from, weights alone do as well.
+# With less than either of these to learn from, or a mix of them, weights alone do as well.
 MIN_TRUTHS = 20
-MIN_QUESTIONS = 50
+MIN_AGREEMENTS = 50
 # Of two sources that differ, agreement cannot tell which is right.
 _MIN_SOURCES = 3
 # A source keeps its say in this many topics, those in which it differs most, to bound its piece.
@@ -29,47 +28,38 @@ def fit(problem: Problem) -> Fit | None:
     if not table.sources:
         return None
     standing = standings(problem, table)
-    family = families(table)
-    share = voice_shares(table, family, standing.presence)
-    crowd = Crowd(table, standing, share, _lessons(table, share))
+    twins = family = families(table)
+    crowd = Crowd(table, standing, voice_shares(table, family, standing.presence))
     if not _is_enough(crowd):
         return None
-    blended = blend(crowd)
+    herd = herding(crowd, family)
+    if herd.is_herd and table.truths < MIN_TRUTHS:
+        family = blocs(crowd, family)
+        crowd = Crowd(table, standing, voice_shares(table, family, standing.presence))
+    blended = blend(crowd, herd)
     learnt = says(crowd, blended)
-    return Fit(_head(table, blended, learnt), _voices(crowd, blended, learnt, family))
-
-
-def _lessons(table: Table, share: Floats) -> Floats:
-    """How much agreement on each question may teach. A lone voice teaches nothing."""
-    lesson = np.clip(table.by_question(share) - 1, 0, 1) * ~table.resolved
-    if table.claims:
-        # Sources that only ever say "true" agree whether or not they know anything. So claims
-        # that lean one way count only as far as others lean the other way.
-        lean = np.sign(table.by_question(share * (2 * table.label - 1)))
-        for way in (-1, 1):
-            lesson[lean == way] *= min(
-                1, lesson[lean == -way].sum() / (lesson[lean == way].sum() + 1e-9)
-            )
-    return lesson
+    descriptions = describe(crowd, blended, learnt, twins)
+    return Fit(
+        _head(table, learnt, herd.echo), _voices(crowd, blended, learnt, family, descriptions)
+    )
 
 
 def _is_enough(crowd: Crowd) -> bool:
-    truths = int(crowd.table.resolved.sum())
     agreements = crowd.lesson.sum() if len(crowd.table.sources) >= _MIN_SOURCES else 0
-    return bool(truths / MIN_TRUTHS + agreements / MIN_QUESTIONS >= 1)
+    return bool(crowd.table.truths / MIN_TRUTHS + agreements / MIN_AGREEMENTS >= 1)
 
 
-def _head(table: Table, blended: Blend, learnt: Says) -> Head:
-    *priors, none = _units(blended.prior)
+def _head(table: Table, learnt: Says, echo: float) -> Head:
+    *priors, none = units(learnt.prior)
     return Head(
         claims=table.claims,
         questions=len(table.start),
-        truths=int(table.resolved.sum()),
+        truths=table.truths,
         labels=table.labels,
         priors=priors,
         none=none if table.open else None,
         breadth=table.breadth,
-        echo=round(blended.echo * UNIT),
+        echo=round(echo * UNIT),
         calibration=_calibration(table, learnt.held_out),
     )
 
@@ -82,31 +72,27 @@ def _calibration(table: Table, held_out: Floats) -> list[Bin]:
     return calibration(zip(chance[best].tolist(), table.accepted[best].tolist(), strict=True))
 
 
-def _voices(crowd: Crowd, blended: Blend, learnt: Says, family: Ints) -> dict[str, Voice]:
-    table, turn = crowd.table, crowd.standings.turn
-    scores: dict[int, dict[str, list[int]]] = defaultdict(dict)
-    for source, label, row in zip(*crowd.habits[:2], blended.scores, strict=True):
-        if label < len(table.labels):
-            scores[source][table.labels[label]] = _units(row[:-1] * turn[source])
-    timid, bold = np.full(len(turn), table.evidence.max()), np.zeros(len(turn), np.int64)
-    np.minimum.at(timid, table.source, table.evidence)
-    np.maximum.at(bold, table.source, table.evidence)
-    varies = timid < bold
-    lean, usual = _units(learnt.lean * varies), _units(learnt.usual * varies)
-    say, skill = _units(learnt.say), _units(blended.skill * turn)
-    topics, descriptions = _topics(table, learnt), describe(crowd, blended, learnt, family)
+def _voices(
+    crowd: Crowd, blended: Blend, learnt: Says, family: Ints, descriptions: list[Description]
+) -> dict[str, Voice]:
+    table, habits = crowd.table, crowd.habits
+    scores = blended.scores * crowd.standings.turn[habits.source, None]
+    skill = units(table.by_source(scores[habits.of_row, table.label]) / np.bincount(table.source))
+    by_label, topics = _by_label(crowd, scores), _topics(table, learnt)
+    timid, bold = _evidence_range(table)
+    say, lean, usual = units(learnt.say), units(learnt.lean), units(learnt.usual)
     return {
         name: Voice(
             # Rounded down, so that the weight that it has now is no fall.
-            weight=max(1, int(crowd.standings.due[n] * UNIT)),
+            weight=int(crowd.standings.due[n] * UNIT),
             say=say[n],
-            scores=scores[n],
+            scores=by_label[n],
             skill=skill[n],
-            timid=int(timid[n]),
-            bold=int(bold[n]),
+            timid=timid[n],
+            bold=bold[n],
             description=descriptions[n],
-            lean=lean[n],
-            usual=usual[n],
+            lean=lean[n] if timid[n] < bold[n] else 0,
+            usual=usual[n] if timid[n] < bold[n] else 0,
             topics=topics[n],
             family=int(family[n]),
         )
@@ -114,14 +100,27 @@ def _voices(crowd: Crowd, blended: Blend, learnt: Says, family: Ints) -> dict[st
     }
 
 
-def _topics(table: Table, learnt: Says) -> dict[int, dict[str, int]]:
-    topics: dict[int, dict[str, int]] = defaultdict(dict)
+def _by_label(crowd: Crowd, scores: Floats) -> list[dict[str, list[int]]]:
+    labels = crowd.table.labels
+    found: list[dict[str, list[int]]] = [{} for _ in crowd.table.sources]
+    for source, label, line in zip(crowd.habits.source, crowd.habits.label, scores, strict=True):
+        if label < len(labels):
+            found[source][labels[label]] = units(line[:-1])
+    return found
+
+
+def _topics(table: Table, learnt: Says) -> list[dict[str, int]]:
+    source, topic, _ = table.specialities
+    gains = units(learnt.in_topic)
+    found: list[dict[str, int]] = [{} for _ in table.sources]
     for n in np.argsort(-np.abs(learnt.in_topic), kind="stable"):
-        source, topic = divmod(int(learnt.pairs[n]), len(table.topics))
-        if (gain := round(learnt.in_topic[n] * UNIT)) and len(topics[source]) < _MAX_TOPICS:
-            topics[source][table.topics[topic]] = gain
-    return topics
+        if gains[n] and len(found[source[n]]) < _MAX_TOPICS:
+            found[source[n]][table.topics[topic[n]]] = gains[n]
+    return found
 
 
-def _units(numbers: Floats) -> list[int]:
-    return [round(number * UNIT) for number in numbers.tolist()]
+def _evidence_range(table: Table) -> tuple[list[int], list[int]]:
+    least, most = (np.full(len(table.sources), it) for it in (table.evidence.max(), 0))
+    np.minimum.at(least, table.source, table.evidence)
+    np.maximum.at(most, table.source, table.evidence)
+    return least.tolist(), most.tolist()

@@ -12,20 +12,19 @@ from scipy.sparse import csr_array, hstack
 
 from gerede.learning.blend import Blend
 from gerede.learning.regression import Choices, Prior
-from gerede.learning.skills import Crowd, spread
-from gerede.learning.table import Floats, Ints, softmax, sums
+from gerede.learning.skills import Crowd
+from gerede.learning.table import Floats, Ints, Table
 from gerede.model.learned import firmness
 
-_PARTS = 5
 # The spreads tried for sources' says, and then for their says in topics.
-_SOURCE_SPREADS = (0.01, 0.3, 1.0, 3.0)
-_TOPIC_SPREADS = (0.5, 2.0)
-_NO_SPREAD = 0.001
+_SOURCE_SPREADS = (0.01, 0.3, 1.0, 3.0, 10.0)
+_TOPIC_SPREADS = (0.001, 0.5, 2.0)
+_LEAN_SPREAD = 1.0
+_PRIOR_SPREAD = 0.2
 # Every source keeps a little say, for the questions that its betters leave unanswered.
-_MIN_SAY = 0.02
+_MIN_SAY = 0.05
 # A source with less presence than this may lose say, but not gain any.
 _DOUBTED = 0.7
-_SHARP = 0.5
 
 
 class Says(NamedTuple):
@@ -33,90 +32,70 @@ class Says(NamedTuple):
     say: Floats
     lean: Floats
     usual: Floats
-    # By pair of source and topic.
-    pairs: Ints
+    # By each of the table's `specialities`.
     in_topic: Floats
     # By row.
     of_row: Floats
+    # The blend's priors, scaled to suit the says.
+    prior: Floats
     # By cell of a resolved question: its probability while the question was held out.
     held_out: Floats
 
 
 def says(crowd: Crowd, blend: Blend) -> Says:
-    table, count = crowd.table, len(crowd.table.sources)
-    rows, topic = table.checked, table.topic[table.question]
-    amounts, amount = np.unique(table.evidence, return_inverse=True)
-    firm = np.array([firmness(it) for it in amounts.tolist()])[amount]
+    table, rows = crowd.table, crowd.table.checked
+    firm = _firmness(table.evidence)
     usual = table.by_source(firm) / np.bincount(table.source)
-    keys = np.where(topic < 0, -1, table.source * len(table.topics) + topic)
-    pairs = np.setdiff1d(keys[rows], [-1])
+    design = _design(table, firm / usual[table.source] - 1)
+    by_rows = table.placed(rows, blend.unseen * blend.volume[rows, None]) @ design[rows]
+    features = csr_array(hstack([by_rows, csr_array(table.spread(blend.prior)[:, None])]))
+    found, held_out = _validated(crowd, Choices.of(table, features, table.stated_prior))
+    say, lean, in_topic = np.split(found[:-1], [len(usual), 2 * len(usual)])
+    of_row = np.maximum(0, design @ found[:-1])
+    return Says(say, lean / usual, usual, in_topic, of_row, blend.prior * found[-1], held_out)
 
-    # A row's say is linear in the coefficients: its source's, its source's lean, and its topic's.
-    every, paired = np.arange(len(firm)), np.flatnonzero(np.isin(keys, pairs))
-    in_topic = np.ones(len(paired)), (paired, np.searchsorted(pairs, keys[paired]))
-    design = csr_array(
-        hstack(
-            [
-                csr_array((np.ones(len(firm)), (every, table.source))),
-                csr_array((np.round(firm / usual[table.source] - 1, 9), (every, table.source))),
-                csr_array(in_topic, shape=(len(firm), len(pairs))),
-            ]
-        )
-    )
+
+def _firmness(evidence: Ints) -> Floats:
+    amounts, of_row = np.unique(evidence, return_inverse=True)
+    return np.array([firmness(it) for it in amounts.tolist()])[of_row]
+
+
+def _design(table: Table, boldness: Floats) -> csr_array:
+    """A row's say is its source's, plus its lean times the row's boldness, plus its topic's."""
+    rows, specialities = np.arange(len(boldness)), table.specialities
+    special = np.flatnonzero(specialities.of_row >= 0)
+    in_topic = np.ones(len(special)), (special, specialities.of_row[special])
+    blocks = [
+        csr_array((np.ones(len(rows)), (rows, table.source))),
+        # Rounded, so that a source with one belief for everything has no entries.
+        csr_array((np.round(boldness, 9), (rows, table.source))),
+        csr_array(in_topic, shape=(len(rows), len(specialities.source))),
+    ]
+    design = csr_array(hstack(blocks))
     design.eliminate_zeros()
-    features = table.placed(rows, blend.unseen * blend.volume[rows, None]) @ design[rows]
-    offset = spread(table, blend.prior) + table.stated_prior
-    choices = Choices(features, offset, table.accepted, table.owner)
+    return design
 
-    doubted = crowd.standings.presence < _DOUBTED
-    centre = np.r_[np.ones(2 * count), np.zeros(len(pairs))]
-    low = np.r_[np.full(count, _MIN_SAY), np.zeros(count), np.full(len(pairs), -np.inf)]
-    high = np.where(
-        np.r_[doubted, doubted, doubted[pairs // max(1, len(table.topics))]], centre, np.inf
+
+def _validated(crowd: Crowd, choices: Choices) -> tuple[Floats, Floats]:
+    flat, *topic_spreads = _TOPIC_SPREADS
+    if not crowd.table.truths:
+        return _prior(crowd, flat, flat).centre, np.zeros(0)
+    trials = [choices.tried(_prior(crowd, it, flat)) for it in _SOURCE_SPREADS]
+    if len(crowd.table.specialities.source):
+        best = _SOURCE_SPREADS[np.argmin([it.loss for it in trials])]
+        trials += [choices.tried(_prior(crowd, best, it)) for it in topic_spreads]
+    return choices.averaged(trials)
+
+
+def _prior(crowd: Crowd, by_source: float, by_topic: float) -> Prior:
+    """For the says, the leans, the topics and the priors' scale. A say starts as proportional to
+    the log-odds that its row states."""
+    doubted, special = crowd.standings.presence < _DOUBTED, crowd.table.specialities.source
+    sizes = [len(doubted), len(doubted), len(special), 1]
+    centre = np.repeat([1.0, 1.0, 0.0, 1.0], sizes)
+    return Prior(
+        centre,
+        spread=np.repeat([by_source, max(_LEAN_SPREAD, by_source), by_topic, _PRIOR_SPREAD], sizes),
+        low=np.repeat([_MIN_SAY, 0, -np.inf, 0], sizes),
+        high=np.where(np.r_[doubted, doubted, doubted[special], False], centre, np.inf),
     )
-
-    def prior(by_source: float, by_topic: float) -> Prior:
-        spreads = np.repeat([by_source, max(1.0, by_source), by_topic], [count, count, len(pairs)])
-        return Prior(centre, spreads, low, high)
-
-    found, held_out = centre, np.zeros(0)
-    if len(rows):
-        trials = _Trials(choices.only(table.resolved[table.owner]))
-        losses = [trials.run(prior(it, _NO_SPREAD)) for it in _SOURCE_SPREADS]
-        for by_topic in _TOPIC_SPREADS if len(pairs) else ():
-            trials.run(prior(_SOURCE_SPREADS[np.argmin(losses)], by_topic))
-        found, held_out = trials.averaged()
-    say, lean, by_topic = np.split(found, [count, 2 * count])
-    return Says(say, lean / usual, usual, pairs, by_topic, np.maximum(0, design @ found), held_out)
-
-
-class _Trials:
-    """Priors tried on held-out questions, and averaged by how well they did."""
-
-    def __init__(self, choices: Choices) -> None:
-        self._choices = choices
-        self._start = np.flatnonzero(np.diff(choices.owner, prepend=-1))
-        self._parts = [choices.owner % _PARTS == part for part in range(_PARTS)]
-        self._losses: list[float] = []
-        self._coefficients: list[Floats] = []
-        self._scores: list[Floats] = []
-
-    def run(self, prior: Prior) -> float:
-        scores = np.zeros(len(self._choices.owner))
-        for held in self._parts:
-            found = self._choices.only(~held).regress(prior)
-            scores[held] = self._choices.scores(found)[held]
-        right = sums(self._choices.owner, self._chances(scores) * self._choices.accepted)
-        self._losses.append(-np.log(right + 1e-300).sum())
-        self._coefficients.append(self._choices.regress(prior))
-        self._scores.append(scores)
-        return self._losses[-1]
-
-    def averaged(self) -> tuple[Floats, Floats]:
-        """The coefficients, and each cell's held-out probability."""
-        odds = np.exp((min(self._losses) - np.array(self._losses)) * _SHARP)
-        odds /= odds.sum()
-        return odds @ self._coefficients, self._chances(odds @ self._scores)
-
-    def _chances(self, scores: Floats) -> Floats:
-        return softmax(scores, self._start, self._choices.owner)

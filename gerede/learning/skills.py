@@ -1,8 +1,8 @@
 """What each answer says about the truth, by expectation and maximisation (Dawid and Skene, 1979).
 
-Guess the truths from the answers; tally each source against the guesses; guess again. A *view* is
-one way of doing so. It sees a source either as one skill or as a table of confusions, and it gives
-unresolved questions a full count or next to none. No view is best everywhere, so they are blended.
+Guess the truths from the answers; tally each source against the guesses; guess again. A *view*
+sees a source either as a table of confusions or as one skill, and gives guessed truths a full count
+or next to none. No view is best everywhere, so they are blended.
 """
 
 from dataclasses import dataclass
@@ -15,14 +15,28 @@ from scipy.special import expit, logit
 
 from gerede.learning.standing import Standings
 from gerede.learning.table import Floats, Ints, Table, softmax, sums
+from gerede.model.opinions import PRIOR_WEIGHT, discount
 
+# More rounds gain nothing, and let a guess drift from the vote that it started at.
 _ROUNDS = 10
 # A source is taken to be like the crowd until it has about this many answers of its own.
 _SKILL_PRIOR = 6.0
 _CONFUSION_PRIOR = 10.0
+# The same for the crowd, which starts as strangers, and for each label, which start as equals.
+_CROWD_PRIOR = 10.0
+_LABEL_PRIOR = 5.0
 # Outcomes from elsewhere count for at most this many answers here.
 _MAX_ELSEWHERE = 30.0
-_TEMPER = 0.0
+# The evidence in a belief of 0.9.
+_VOTE = 18.0
+
+
+class Habits(NamedTuple):
+    """The pairs of a source and a label that occur. Rows of one habit have the same scores."""
+
+    source: Ints
+    label: Ints
+    of_row: Ints
 
 
 @dataclass(frozen=True)
@@ -33,33 +47,47 @@ class Crowd:
     standings: Standings
     # By row: how much of a voice it is.
     share: Floats
-    # By question: how much its guessed truth may teach.
-    lesson: Floats
 
     @cached_property
     def voices(self) -> Floats:
         return self.table.by_question(self.share)
 
     @cached_property
-    def habits(self) -> tuple[Ints, Ints, Ints]:
-        """The source and label of each pair of them that occurs, and each row's pair."""
+    def lesson(self) -> Floats:
+        """By question: how much agreement on it may teach. A lone voice teaches nothing."""
+        table = self.table
+        lesson = np.clip(self.voices - 1, 0, 1) * ~table.resolved
+        if table.claims:
+            # Sources that only ever say "true" agree whether or not they know anything. So claims
+            # that lean one way count only as far as others lean the other way.
+            lean = table.by_question(self.share * (2 * table.label - 1))
+            fewer, more = sorted([lean < 0, lean > 0], key=lambda way: lesson @ way)
+            lesson[more] *= (lesson @ fewer) / (lesson @ more + 1e-9)
+        return lesson
+
+    @cached_property
+    def habits(self) -> Habits:
         width = len(self.table.labels) + 1
-        pairs, habit = np.unique(self.table.source * width + self.table.label, return_inverse=True)
-        return pairs // width, pairs % width, habit
+        pairs, of_row = np.unique(self.table.source * width + self.table.label, return_inverse=True)
+        return Habits(pairs // width, pairs % width, of_row)
 
     @cached_property
     def answers(self) -> csr_array:
         """Ones, by habit and question."""
-        return csr_array((np.ones(len(self.share)), (self.habits[2], self.table.question)))
+        return csr_array((np.ones(len(self.share)), (self.habits.of_row, self.table.question)))
 
     @cached_property
     def _shares(self) -> csr_array:
-        return csr_array((self.share, (self.table.question, self.habits[2])))
+        return csr_array((self.share, (self.table.question, self.habits.of_row)))
+
+    def counts(self, hearsay: float) -> Floats:
+        """By question: what its truth counts for, if a guessed one counts `hearsay`."""
+        return np.where(self.table.resolved, 1.0, hearsay * self.lesson)
 
     def added(self, scores: Floats) -> Floats:
         """By cell, the sum of the rows' scores, given those of each habit."""
         table = self.table
-        cells = sums(table.cell, self.share * scores[self.habits[2], -1], len(table.owner))
+        cells = sums(table.cell, self.share * scores[self.habits.of_row, -1], len(table.owner))
         cells[table.label_cells] += self._shares @ scores[:, :-1]
         return cells
 
@@ -73,44 +101,82 @@ class View(NamedTuple):
     guess: Floats
 
 
+def views(crowd: Crowd, hearsay: float) -> tuple[View, View]:
+    """By confusions, and by skill."""
+    table = crowd.table
+    guess = vote(crowd).guess
+    for _ in range(_ROUNDS):
+        scores = crowd.added(_Tally(crowd, guess, hearsay).scores())
+        scores += table.spread(priors(crowd, guess, hearsay)) + table.stated_prior
+        guess = _guess(table, softmax(scores, table.start, table.owner))
+    tally = _Tally(crowd, guess, hearsay)
+    return tally.view(confusions=True), tally.view(confusions=False)
+
+
+def vote(crowd: Crowd) -> View:
+    """The view that learns nothing here: sources weigh what they have earned elsewhere."""
+    table, habits = crowd.table, crowd.habits
+    odds = np.array([_vote_odds(it, table.breadth) for it in crowd.standings.weight_elsewhere])
+    scores = np.eye(len(table.labels) + 1)[habits.label] * np.log(odds)[habits.source, None]
+    guess = _guess(table, crowd.added(scores) + 1e-9)
+    return View(scores, scores[habits.of_row[table.checked]], guess)
+
+
+def priors(crowd: Crowd, guess: Floats, hearsay: float) -> Floats:
+    """The log-odds of each label, and last of "none of these", before anyone has answered."""
+    table = crowd.table
+    if not table.labels:
+        return np.log([table.breadth - 1.0])
+    # Claims are mostly made by those who believe them, so agreement says nothing of their rate.
+    counts = crowd.counts(0.0 if table.claims else hearsay)
+    found = np.log(counts @ guess[table.label_cells] + _LABEL_PRIOR)
+    return np.append(found - found.mean(), -np.log(len(table.start) + 1.0))
+
+
 class _Tally:
     """The sources' records against a guess at the truths."""
 
-    def __init__(self, crowd: Crowd, guess: Floats, counts: Floats, confusions: bool) -> None:
-        table = crowd.table
-        self._crowd, self._confusions = crowd, confusions
+    def __init__(self, crowd: Crowd, guess: Floats, hearsay: float) -> None:
+        table, counts = crowd.table, crowd.counts(hearsay)
+        self._crowd, self._guess = crowd, guess
         self._tried = counts[table.question]
         self._hit = self._tried * np.where(table.right, 1.0, guess[table.cell])
         self._tries, self._hits = table.by_source(self._tried), table.by_source(self._hit)
-        # Until there is a record, a source is as good as a stranger's vote is trusted to be.
-        newcomer = 0.45 + 0.55 / table.breadth
-        self._mean = (self._hit @ crowd.share + 10 * newcomer) / (self._tried @ crowd.share + 10)
+        odds = _vote_odds(0.5, table.breadth)
+        hits = self._hit @ crowd.share + _CROWD_PRIOR * odds / (odds + table.breadth - 1)
+        self._mean = hits / (self._tried @ crowd.share + _CROWD_PRIOR)
+        # How often each label was the truth: by question, by habit, and by source.
         self._truths = guess[table.label_cells] * counts[:, None]
-        if confusions:
-            self._said = crowd.answers @ self._truths
-            self._seen = _added_lines(crowd.habits[0], self._said, len(table.sources))
+        self._said = crowd.answers @ self._truths
+        self._seen = _added_lines(crowd.habits.source, self._said, len(table.sources))
 
-    def scores(self) -> Floats:
-        return self._scores(np.arange(len(self._crowd.habits[0])), 0.0, 0.0, 0.0)
+    def scores(self, confusions: bool = True) -> Floats:
+        return self._scores(confusions, np.arange(len(self._said)), 0.0, 0.0, 0.0)
 
-    def unseen(self) -> Floats:
+    def view(self, confusions: bool) -> View:
         rows = self._crowd.table.checked
         own = self._hit[rows], self._tried[rows], self._truths[self._crowd.table.question[rows]]
-        return self._scores(self._crowd.habits[2][rows], *own)
+        unseen = self._scores(confusions, self._crowd.habits.of_row[rows], *own)
+        return View(self.scores(confusions), unseen, self._guess)
 
     def _scores(
-        self, habit: Ints, hit: Floats | float, tried: Floats | float, truth: Floats | float
+        self,
+        confusions: bool,
+        habit: Ints,
+        hit: Floats | float,
+        tried: Floats | float,
+        truth: Floats | float,
     ) -> Floats:
-        """The log-likelihoods of some habits, with part of the record taken out of each."""
+        """The log-likelihoods of some habits, each with a part of its record left out."""
         table, standings = self._crowd.table, self._crowd.standings
-        source, label = self._crowd.habits[0][habit], self._crowd.habits[1][habit]
+        source, label = self._crowd.habits.source[habit], self._crowd.habits.label[habit]
         rated = np.minimum(standings.elsewhere, _MAX_ELSEWHERE)[source]
         hits = self._hits[source] - hit + _SKILL_PRIOR * self._mean
         tries = self._tries[source] - tried + _SKILL_PRIOR
         skill = (hits + rated * standings.weight[source]) / (tries + rated)
         said = np.eye(len(table.labels) + 1)[label]
         scores: Floats = said * (logit(skill) + np.log(table.breadth - 1))[:, None]
-        if self._confusions:
+        if confusions and table.labels:
             expected = _CONFUSION_PRIOR * self._like_the_crowd(label, skill)
             seen = self._seen[source] - truth + _CONFUSION_PRIOR
             likelihood = np.log((self._said[habit] - truth + expected) / seen)
@@ -125,7 +191,7 @@ class _Tally:
         """Under each truth, the chance of a label from a source with the crowd's confusions."""
         count = len(self._crowd.table.labels)
         same = np.eye(count + 1, count)
-        crowd = _added_lines(self._crowd.habits[1], self._said, count + 1) + 1 / count + 2 * same
+        crowd = _added_lines(self._crowd.habits.label, self._said, count + 1) + 1 / count + 2 * same
         crowd /= crowd.sum(0)
         right = expit(logit(skill)[:, None] + logit(np.diag(crowd)) - logit(self._mean))
         slips = crowd * (1 - same)
@@ -133,51 +199,9 @@ class _Tally:
         return chance
 
 
-def view(crowd: Crowd, unresolved: float, confusions: bool) -> View:
-    """`unresolved` is what a guessed truth counts for beside a known one."""
-    table = crowd.table
-    counts = np.where(table.resolved, 1.0, unresolved * crowd.lesson)
-    confusions = confusions and bool(table.labels)
-    guess = vote(crowd).guess
-    scale = 1 / (1 + _TEMPER * np.maximum(0, crowd.voices - 1))[table.owner]
-    for _ in range(_ROUNDS):
-        tally = _Tally(crowd, guess, counts, confusions)
-        prior = priors(table, guess, counts if confusions else 0 * counts)
-        guess = _guess(
-            table,
-            np.exp(0)
-            * softmax(
-                crowd.added(tally.scores()) * scale + spread(table, prior) + table.stated_prior,
-                table.start,
-                table.owner,
-            ),
-        )
-    return View(tally.scores(), tally.unseen(), guess)
-
-
-def vote(crowd: Crowd) -> View:
-    table = crowd.table
-    scores = np.eye(len(table.labels) + 1)[crowd.habits[1]]
-    guess = _guess(table, crowd.added(scores) + 1e-9)
-    return View(scores, scores[crowd.habits[2][table.checked]], guess)
-
-
-def priors(table: Table, guess: Floats, counts: Floats) -> Floats:
-    """The log-odds of each label, and last of "none of these", before anyone has answered."""
-    if not table.labels:
-        return np.log([table.breadth - 1.0])
-    # Claims are mostly made by those who believe them, so agreement says nothing of their rate.
-    found = (0 * counts if table.claims else counts) @ guess[table.label_cells] + 5
-    prior = np.log(found) - np.log(found).mean()
-    return np.append(prior, -np.log(len(table.start) + 1.0))
-
-
-def spread(table: Table, prior: Floats) -> Floats:
-    """Priors by cell."""
-    cells = np.zeros(len(table.owner))
-    cells[table.label_cells] = prior[:-1]
-    cells[table.none_cells] = prior[-1]
-    return cells
+def _vote_odds(weight: float, breadth: int) -> float:
+    """By how much a lone vote, as trusted, makes its value likelier than another."""
+    return 1 + _VOTE * discount(_VOTE, weight) * breadth / PRIOR_WEIGHT
 
 
 def _guess(table: Table, odds: Floats) -> Floats:
@@ -186,4 +210,6 @@ def _guess(table: Table, odds: Floats) -> Floats:
 
 
 def _added_lines(group: Ints, lines: Floats, size: int) -> Floats:
-    return np.column_stack([sums(group, column, size) for column in lines.T])
+    members = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), (size, len(group)))
+    added: Floats = members @ lines
+    return added

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from gerede.learning.problem import Problem, Standing
-from gerede.learning.table import Floats, Table, favourites, sums
+from gerede.learning.table import Floats, Table, groups, sums
+from gerede.model.learned import UNIT
 
 # As ratings do, a record counts beside this many outcomes of one half, up to a cap.
 _PRIOR_OUTCOMES = 4
@@ -28,6 +29,8 @@ class Standings(NamedTuple):
     weight: Floats
     # Its outcomes other than this problem's truths.
     elsewhere: Floats
+    # The part of its weight that those explain.
+    weight_elsewhere: Floats
     # The weight at which it has its whole say.
     due: Floats
     # What is left of its say if it has turned bad, and otherwise 1.
@@ -49,7 +52,9 @@ def standings(problem: Problem, table: Table) -> Standings:
     weight, outcomes = np.array(given, np.float64).T
     resolved = table.by_source(table.resolved[table.question])
     due = np.maximum(weight, earned(table.by_source(table.right), resolved))
-    return Standings(weight, np.maximum(0, outcomes - resolved), due, _turns(table))
+    elsewhere = np.maximum(0, outcomes - resolved)
+    weight_elsewhere = 0.5 + (weight - 0.5) * elsewhere / np.maximum(1, outcomes)
+    return Standings(weight, elsewhere, weight_elsewhere, np.maximum(due, 1 / UNIT), _turns(table))
 
 
 def _turns(table: Table) -> Floats:
@@ -61,9 +66,8 @@ def _turns(table: Table) -> Floats:
     turn, strongest = np.ones(len(table.sources)), np.full(len(table.sources), _TURNED)
 
     # A run of questions of a kind at which it was always poor is no turn.
-    truth = favourites(table.accepted * 1.0, table.start, table.owner) - table.start
-    kind = (table.topic + 1) * (len(table.labels) + 1) + np.minimum(truth, len(table.labels))
-    kind = np.unique(kind[table.question[rows]] * len(turn) + source, return_inverse=True)[1]
+    kind = groups(table.topic + 1, table.label_of(table.truth))
+    kind = groups(kind[table.question[rows]], source)
 
     for length in range(5, _LATELY + 1, 5):
         late, early = age < length, age >= length

@@ -8,13 +8,14 @@ its own value, if that is no label. So free text is simply the case of no labels
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gerede.learning.problem import Problem, Question
-from gerede.model.learned import CLAIM_LABELS, OPEN_BREADTH
+from gerede.model.learned import CLAIM_LABELS, OPEN_BREADTH, UNIT
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -26,6 +27,14 @@ MAX_LABELS = 16
 _LABELLED = 0.95
 # A value is a label once it has come up in this many questions.
 _RECURRING = 3
+
+
+class Specialities(NamedTuple):
+    """The pairs of a source and a topic that have a resolved row, and each row's pair or -1."""
+
+    source: Ints
+    topic: Ints
+    of_row: Ints
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,24 @@ class Table:
     @cached_property
     def label(self) -> Ints:
         """By row. Values that are no label count as one more."""
-        return np.minimum(self.cell - self.start[self.question], len(self.labels))
+        return self.label_of(self.cell)
+
+    @cached_property
+    def truths(self) -> int:
+        return int(self.resolved.sum())
+
+    @cached_property
+    def truth(self) -> Ints:
+        """By question: its first accepted cell, if it is resolved."""
+        return favourites(self.accepted * 1.0, self.start, self.owner)
+
+    @cached_property
+    def specialities(self) -> Specialities:
+        topic, width = self.topic[self.question], max(1, len(self.topics))
+        keys = np.where(topic < 0, -1, self.source * width + topic)
+        pairs = np.setdiff1d(keys[self.checked], [-1])
+        of_row = np.where(np.isin(keys, pairs), np.searchsorted(pairs, keys), -1)
+        return Specialities(pairs // width, pairs % width, of_row)
 
     @cached_property
     def label_cells(self) -> Ints:
@@ -76,6 +102,16 @@ class Table:
     def right(self) -> Flags:
         return self.accepted[self.cell]
 
+    def label_of(self, cells: Ints) -> Ints:
+        return np.minimum(cells - self.start[self.owner[cells]], len(self.labels))
+
+    def spread(self, prior: Floats) -> Floats:
+        """By cell, from a number for each label and a last one for "none of these"."""
+        cells = np.zeros(len(self.owner))
+        cells[self.label_cells] = prior[:-1]
+        cells[self.none_cells] = prior[-1]
+        return cells
+
     def by_source(self, amounts: Floats | Flags) -> Floats:
         return sums(self.source, amounts, len(self.sources))
 
@@ -92,6 +128,22 @@ class Table:
 
 def sums(group: Ints, amounts: Floats | Flags, size: int = 0) -> Floats:
     return np.bincount(group, amounts, size).astype(np.float64)
+
+
+def units(numbers: Floats) -> list[int]:
+    return [round(number * UNIT) for number in numbers.tolist()]
+
+
+def groups(major: Ints, minor: Ints) -> Ints:
+    """Numbers the distinct pairs."""
+    return np.unique(major * (minor.max(initial=0) + 1) + minor, return_inverse=True)[1]
+
+
+def wilson(right: Floats, tries: Floats, errors: float = 1.96) -> tuple[Floats, Floats]:
+    """Wilson's interval for a rate, this many standard errors wide each way: 95% by default."""
+    middle = right + errors**2 / 2
+    reach = errors * np.sqrt(np.abs(right * (tries - right)) / tries + errors**2 / 4)
+    return (middle - reach) / (tries + errors**2), (middle + reach) / (tries + errors**2)
 
 
 def softmax(scores: Floats, start: Ints, owner: Ints) -> Floats:
