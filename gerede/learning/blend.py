@@ -12,16 +12,14 @@ from gerede.learning.table import Floats
 
 # What a guessed truth counts for in the views that go by the known ones.
 _HEARSAY = 0.05
-# The parts that the views are expected to have: confusions and skill by agreement, the same two by
-# truths, and the vote. They were chosen on five sets of human answers, and matter little.
-_BY_AGREEMENT = np.array([0.65, 0.3, 0.0, 0.0, 0.05])
-_BY_TRUTHS = np.array([0.3, 0.1, 0.35, 0.2, 0.1])
-_BY_VOTE = np.array([0.0, 0.0, 0.0, 0.0, 1.0])
-# With this many truths, the expected parts are halfway to those by truths.
+# What is expected of each part, with no truths and with many. The parts are confusions and skill by
+# agreement, the same two by truths, the vote, and the labels' priors. Those are below 1 because the
+# echo damps the views. The figures were chosen on five sets of human answers.
+_PARTS = np.array([[0.65, 0.3, 0.0, 0.0, 0.05, 0.7], [0.3, 0.1, 0.35, 0.2, 0.1, 0.7]])
+_IN_A_HERD = np.array([[0.0, 0.0, 0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.5, 0.4, 0.3, 0.0]])
+# With this many truths, the expected parts are halfway from the one to the other.
 _HALFWAY = 20
 _PART_SPREAD = 0.4
-# The views' scores are damped by the echo, so priors at full strength would outweigh them.
-_PRIOR_PART = 0.7
 _LABEL_SPREAD = 0.3
 # Only truths can tell how often everyone is wrong.
 _NONE_SPREAD = 2.0
@@ -39,7 +37,7 @@ class Blend(NamedTuple):
 
 def blend(crowd: Crowd, herding: Herding) -> Blend:
     table, rows = crowd.table, crowd.table.checked
-    seen = [*views(crowd, 1.0), *views(crowd, _HEARSAY), vote(crowd)]
+    seen = [*views(crowd, 1.0), *views(crowd, 0.0 if herding.is_herd else _HEARSAY), vote(crowd)]
     volume = crowd.share / (1 + herding.echo * np.maximum(0, crowd.voices - 1))[table.question]
     *labels, none = priors(crowd, seen[0].guess, 1.0)
     # The labels' priors are scaled together, and then each prior is shifted alone.
@@ -59,8 +57,7 @@ def blend(crowd: Crowd, herding: Herding) -> Blend:
 
 
 def _expected(truths: int, herding: Herding, labels: int, none: float) -> Prior:
-    unchecked = np.r_[_BY_VOTE, 0] if herding.is_herd else np.r_[_BY_AGREEMENT, _PRIOR_PART]
-    checked = np.r_[_BY_TRUTHS, _PRIOR_PART]
+    unchecked, checked = _IN_A_HERD if herding.is_herd else _PARTS
     parts = unchecked + (checked - unchecked) * truths / (truths + _HALFWAY)
     return Prior(
         centre=np.r_[parts, np.zeros(labels), none],

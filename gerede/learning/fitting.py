@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from gerede.learning.blend import Blend, blend
+from gerede.learning.blend import blend
 from gerede.learning.descriptions import describe
 from gerede.learning.herding import blocs, herding
 from gerede.learning.problem import Problem
 from gerede.learning.says import Says, says
 from gerede.learning.skills import Crowd
 from gerede.learning.standing import standings
-from gerede.learning.table import Floats, Ints, Table, favourites, tabulate, units
+from gerede.learning.table import Floats, Ints, Table, tabulate, units
+from gerede.learning.tempering import Temper, temper
 from gerede.learning.twins import families, voice_shares
-from gerede.model.learned import UNIT, Bin, Description, Fit, Head, Voice, calibration
+from gerede.model.learned import UNIT, Description, Fit, Head, Voice
 
 # With less than either of these to learn from, or a mix of them, weights alone do as well.
 MIN_TRUTHS = 20
@@ -38,10 +39,10 @@ def fit(problem: Problem) -> Fit | None:
         crowd = Crowd(table, standing, voice_shares(table, family, standing.presence))
     blended = blend(crowd, herd)
     learnt = says(crowd, blended)
+    tempered = temper(table, learnt.held_out)
     descriptions = describe(crowd, blended, learnt, twins)
-    return Fit(
-        _head(table, learnt, herd.echo), _voices(crowd, blended, learnt, family, descriptions)
-    )
+    voices = _voices(crowd, blended.scores * tempered.gain, learnt, family, descriptions)
+    return Fit(_head(table, learnt.prior * tempered.gain, herd.echo, tempered), voices)
 
 
 def _is_enough(crowd: Crowd) -> bool:
@@ -49,8 +50,8 @@ def _is_enough(crowd: Crowd) -> bool:
     return bool(crowd.table.truths / MIN_TRUTHS + agreements / MIN_AGREEMENTS >= 1)
 
 
-def _head(table: Table, learnt: Says, echo: float) -> Head:
-    *priors, none = units(learnt.prior)
+def _head(table: Table, prior: Floats, echo: float, tempered: Temper) -> Head:
+    *priors, none = units(prior)
     return Head(
         claims=table.claims,
         questions=len(table.start),
@@ -60,23 +61,16 @@ def _head(table: Table, learnt: Says, echo: float) -> Head:
         none=none if table.open else None,
         breadth=table.breadth,
         echo=round(echo * UNIT),
-        calibration=_calibration(table, learnt.held_out),
+        lapse=round(tempered.lapse * UNIT),
+        calibration=tempered.calibration,
     )
 
 
-def _calibration(table: Table, held_out: Floats) -> list[Bin]:
-    chance = np.zeros(len(table.owner))
-    chance[table.resolved[table.owner]] = held_out
-    chance[table.none_cells] = -1
-    best = favourites(chance, table.start, table.owner)[table.resolved]
-    return calibration(zip(chance[best].tolist(), table.accepted[best].tolist(), strict=True))
-
-
 def _voices(
-    crowd: Crowd, blended: Blend, learnt: Says, family: Ints, descriptions: list[Description]
+    crowd: Crowd, scores: Floats, learnt: Says, family: Ints, descriptions: list[Description]
 ) -> dict[str, Voice]:
     table, habits = crowd.table, crowd.habits
-    scores = blended.scores * crowd.standings.turn[habits.source, None]
+    scores = scores * crowd.standings.turn[habits.source, None]
     skill = units(table.by_source(scores[habits.of_row, table.label]) / np.bincount(table.source))
     by_label, topics = _by_label(crowd, scores), _topics(table, learnt)
     timid, bold = _evidence_range(table)

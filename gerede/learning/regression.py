@@ -83,12 +83,11 @@ class Choices:
         return Trial(self.regress(prior), scores, self._loss(scores)[0])
 
     def averaged(self, trials: Sequence[Trial]) -> tuple[Floats, Floats]:
-        """The coefficients, and each cell's held-out probability, by how well each trial did."""
+        """The coefficients, and each cell's held-out score, by how well each trial did."""
         losses = np.array([it.loss for it in trials])
         odds = np.exp((losses.min() - losses) * _TEMPER)
         odds /= odds.sum()
-        scores = odds @ [it.held_out for it in trials]
-        return odds @ [it.coefficients for it in trials], softmax(scores, self._start, self.owner)
+        return odds @ [it.coefficients for it in trials], odds @ [it.held_out for it in trials]
 
     @cached_property
     def _start(self) -> Ints:

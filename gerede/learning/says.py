@@ -38,7 +38,7 @@ class Says(NamedTuple):
     of_row: Floats
     # The blend's priors, scaled to suit the says.
     prior: Floats
-    # By cell of a resolved question: its probability while the question was held out.
+    # By cell of a resolved question: its score while the question was held out.
     held_out: Floats
 
 

@@ -114,12 +114,16 @@ def views(crowd: Crowd, hearsay: float) -> tuple[View, View]:
 
 
 def vote(crowd: Crowd) -> View:
-    """The view that learns nothing here: sources weigh what they have earned elsewhere."""
-    table, habits = crowd.table, crowd.habits
-    odds = np.array([_vote_odds(it, table.breadth) for it in crowd.standings.weight_elsewhere])
-    scores = np.eye(len(table.labels) + 1)[habits.label] * np.log(odds)[habits.source, None]
-    guess = _guess(table, crowd.added(scores) + 1e-9)
-    return View(scores, scores[habits.of_row[table.checked]], guess)
+    """The view that there is without a fit: each source counts by its weight."""
+    table, habits, rows = crowd.table, crowd.habits, crowd.table.checked
+    trusted = _trusted(crowd.standings.weight)
+    # A vote of the usual strength gets the log-odds that it is trusted with.
+    usual = trusted[table.source].mean() + 1e-9
+    said = np.eye(len(table.labels) + 1) * np.log(_odds(usual, table.breadth)) / usual
+    scores = said[habits.label] * trusted[habits.source, None]
+    before = crowd.standings.weight_without(table.source[rows], table.right[rows])
+    unseen = said[table.label[rows]] * _trusted(before)[:, None]
+    return View(scores, unseen, _guess(table, crowd.added(scores) + 1e-9))
 
 
 def priors(crowd: Crowd, guess: Floats, hearsay: float) -> Floats:
@@ -142,7 +146,7 @@ class _Tally:
         self._tried = counts[table.question]
         self._hit = self._tried * np.where(table.right, 1.0, guess[table.cell])
         self._tries, self._hits = table.by_source(self._tried), table.by_source(self._hit)
-        odds = _vote_odds(0.5, table.breadth)
+        odds = _odds(_VOTE * discount(_VOTE, 0.5), table.breadth)
         hits = self._hit @ crowd.share + _CROWD_PRIOR * odds / (odds + table.breadth - 1)
         self._mean = hits / (self._tried @ crowd.share + _CROWD_PRIOR)
         # How often each label was the truth: by question, by habit, and by source.
@@ -199,9 +203,14 @@ class _Tally:
         return chance
 
 
-def _vote_odds(weight: float, breadth: int) -> float:
-    """By how much a lone vote, as trusted, makes its value likelier than another."""
-    return 1 + _VOTE * discount(_VOTE, weight) * breadth / PRIOR_WEIGHT
+def _trusted(weights: Floats) -> Floats:
+    """The evidence in a vote, discounted."""
+    return _VOTE * PRIOR_WEIGHT * weights / (PRIOR_WEIGHT + (1 - weights) * _VOTE)
+
+
+def _odds(trusted: float, breadth: int) -> float:
+    """By how much this evidence alone makes its value likelier than another."""
+    return 1 + trusted * breadth / PRIOR_WEIGHT
 
 
 def _guess(table: Table, odds: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from gerede.learning.problem import Problem, Standing
-from gerede.learning.table import Floats, Table, groups, sums
+from gerede.learning.table import Flags, Floats, Ints, Table, groups, sums
 from gerede.model.learned import UNIT
 
 # As ratings do, a record counts beside this many outcomes of one half, up to a cap.
@@ -27,10 +27,9 @@ class Standings(NamedTuple):
     """By source."""
 
     weight: Floats
+    outcomes: Floats
     # Its outcomes other than this problem's truths.
     elsewhere: Floats
-    # The part of its weight that those explain.
-    weight_elsewhere: Floats
     # The weight at which it has its whole say.
     due: Floats
     # What is left of its say if it has turned bad, and otherwise 1.
@@ -40,6 +39,12 @@ class Standings(NamedTuple):
     def presence(self) -> Floats:
         """How much of a voice it is now."""
         return self.turn * (self.weight / self.due) ** 2
+
+    def weight_without(self, source: Ints, right: Flags) -> Floats:
+        """About what some sources would weigh, each without one of its outcomes."""
+        weight, outcomes = self.weight[source], self.outcomes[source]
+        step = (right - weight) * (outcomes > 0) / (outcomes - 1 + _PRIOR_OUTCOMES)
+        return np.clip(weight - step, 0, 1)
 
 
 def earned(right: Floats, resolved: Floats) -> Floats:
@@ -53,8 +58,7 @@ def standings(problem: Problem, table: Table) -> Standings:
     resolved = table.by_source(table.resolved[table.question])
     due = np.maximum(weight, earned(table.by_source(table.right), resolved))
     elsewhere = np.maximum(0, outcomes - resolved)
-    weight_elsewhere = 0.5 + (weight - 0.5) * elsewhere / np.maximum(1, outcomes)
-    return Standings(weight, elsewhere, weight_elsewhere, np.maximum(due, 1 / UNIT), _turns(table))
+    return Standings(weight, outcomes, elsewhere, np.maximum(due, 1 / UNIT), _turns(table))
 
 
 def _turns(table: Table) -> Floats:

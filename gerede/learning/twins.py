@@ -27,6 +27,10 @@ _SHARED = 0.5
 _CLEAR = 2.0
 # Pairs are many, so chance gets further among them.
 _SURE = 3.0
+# Outsiders that agree by less than this beyond chance are no measure of anything.
+_FAINT = 0.02
+# Without truths, a pair is left alone: as twins they do little harm, and they may be experts.
+_MIN_CIRCLE = 3
 
 
 class _Meetings(NamedTuple):
@@ -51,7 +55,7 @@ def families(table: Table) -> Ints:
             links = coo_array((met[close], (first[close], second[close])), shape=(count, count))
             circle = connected_components(links, directed=False)[1].astype(np.int64)
             circle = np.where(np.bincount(circle)[circle] > 1, circle + 1, 0)
-            proven = (circle > 0) & _dependent(table, circle, chance)[circle]
+            proven = (circle > 0) & _dependent(table, circle)[circle]
             family[proven] = circle[proven] + family.max()
     return np.unique(np.append(family, 0), return_inverse=True)[1][:-1]
 
@@ -86,29 +90,32 @@ def _chance(table: Table) -> float:
     return min(float(rates @ rates), 0.99)
 
 
-def _dependent(table: Table, circle: Ints, chance: float) -> Flags:
+def _dependent(table: Table, circle: Ints) -> Flags:
     """By circle of sources: whether they agree by more than independent ones could."""
     share = voice_shares(table, circle, np.ones(len(circle)))
     kin = circle[table.source]
     gathering, bloc = groups(table.question, kin), groups(table.cell, kin)
     members, allies = np.bincount(gathering)[gathering], np.bincount(bloc)[bloc]
+    inner, outer = _label_rates(table, kin, share)
 
-    def beyond_chance(agreed: Floats, pairs: Floats) -> tuple[Floats, Floats]:
-        """Over each circle's questions: the mean agreement, and the doubt in it."""
-        counted = share * (pairs > 0)
-        rate = (agreed / np.maximum(pairs, 1) - chance) / (1 - chance)
+    def kappa(agreed: Floats, pairs: Floats, chance: Floats | float) -> tuple[Floats, Floats]:
+        """Over each circle's questions: the mean agreement beyond chance, and the doubt in it."""
+        counted, rate = share * (pairs > 0), agreed / np.maximum(pairs, 1)
         questions = sums(kin, counted) + 1e-9
         mean = sums(kin, counted * rate) / questions
-        return mean, _CLEAR * np.sqrt(sums(kin, counted * (rate - mean[kin]) ** 2) + 1) / questions
+        error = np.sqrt(sums(kin, counted * (rate - mean[kin]) ** 2) + 1) / questions
+        room = np.maximum(1 - chance, 0.01)
+        return (mean - chance) / room, _CLEAR * error / room
 
-    # A circle is a family if the square of its reliability is below this.
-    within, doubt = beyond_chance(allies - 1.0, members - 1.0)
+    # A circle is a family if the square of its reliability is below this limit.
+    within, doubt = kappa(allies - 1.0, members - 1.0, _chance(table))
     limit = (within - doubt - _SHARED) / (1 - _SHARED)
 
-    reliability, doubt = beyond_chance(table.right * 1.0, table.resolved[table.question] * 1.0)
+    resolved = table.resolved[table.question]
+    reliability, doubt = kappa(table.right * 1.0, resolved * 1.0, _chance(table))
     by_truths = (np.abs(reliability) + doubt) ** 2 < limit
 
-    # The square is also the circle's agreement with outsiders, squared, over theirs with each other.
+    # That square is also their agreement with outsiders, squared, over the outsiders' own.
     backing = sums(table.cell, share, len(table.owner))
     own = allies / members
     outsiders = np.round(table.by_question(share)[table.question] - 1)
@@ -118,9 +125,18 @@ def _dependent(table: Table, circle: Ints, chance: float) -> Flags:
     among -= sums(gathering, share * (2 * with_circle + own))[gathering]
     itself = share * np.where(kin > 0, own, 1)
     among -= table.by_question(itself)[table.question] - sums(gathering, itself)[gathering]
-    across, _ = beyond_chance(with_circle, outsiders)
-    outside, doubt = beyond_chance(among, outsiders * (outsiders - 1))
-    by_outsiders = (outside > doubt) & (across**2 < limit * (outside - doubt))
+    across, slack = kappa(with_circle, outsiders, (inner * outer).sum(1))
+    outside, doubt = kappa(among, outsiders * (outsiders - 1), (outer * outer).sum(1))
+    by_outsiders = (np.abs(across) + slack) ** 2 < limit * np.maximum(0, outside - doubt - _FAINT)
+    by_outsiders &= np.bincount(circle) >= _MIN_CIRCLE
 
     dependent: Flags = by_truths | by_outsiders
     return dependent
+
+
+def _label_rates(table: Table, kin: Ints, share: Floats) -> tuple[Floats, Floats]:
+    """By circle: how often it gives each label, and how often the other sources do."""
+    inner = coo_array((share, (kin, table.label)), (kin.max() + 1, len(table.labels) + 1)).toarray()
+    outer = inner.sum(0) - inner
+    first, second = ((it / (it.sum(1, keepdims=True) + 1e-9))[:, :-1] for it in (inner, outer))
+    return first, second

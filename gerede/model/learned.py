@@ -108,6 +108,8 @@ class Head(Struct, frozen=True):
     breadth: int
     # How far one more voice only repeats the others.
     echo: int
+    # The share of probability that is spread evenly, since at times everyone is fooled.
+    lapse: int
     # How resolved questions fared while they were held out.
     calibration: list[Bin]
 
@@ -171,7 +173,8 @@ def read(
         scores[value] = scores.get(value, 0.0) + score * scale
     if head.claims and base_rate != 0.5:
         scores[TRUE] += _log_odds(base_rate)
-    return _softmax(scores, None if head.none is None else head.none / UNIT)
+    none = None if head.none is None else head.none / UNIT
+    return _softmax(scores, none, head.lapse * grip / UNIT)
 
 
 def shares(
@@ -204,8 +207,10 @@ def by_weight(words: Iterable[Word], labels: int | None) -> Reading:
     for _, value, evidence, weight in words:
         backing.setdefault(value, []).append(_trusted(evidence, weight))
     breadth = labels or max(OPEN_BREADTH, len(backing) + 1)
-    amounts = {value: total(each) + PRIOR_WEIGHT / breadth for value, each in backing.items()}
-    return _normalised(amounts, PRIOR_WEIGHT * (breadth - len(backing)) / breadth)
+    amounts = {value: total(each) for value, each in backing.items()}
+    whole, even = PRIOR_WEIGHT + total(amounts.values()), PRIOR_WEIGHT / breadth
+    chances = [((amount + even) / whole, value) for value, amount in amounts.items()]
+    return _ranked(chances, even * (breadth - len(amounts)) / whole)
 
 
 def review_key(probability: float, name: str) -> tuple[float, str]:
@@ -304,17 +309,19 @@ def _scale(head: Head, voices: int) -> float:
     return 1.0 / (GRAIN * (UNIT + head.echo * others))
 
 
-def _softmax(scores: Mapping[str, float], none: float | None) -> Reading:
-    top = max(scores.values()) if none is None else max([none, *scores.values()])
-    odds = {value: exp(score - top) if score < top else 1.0 for value, score in scores.items()}
-    return _normalised(odds, 0.0 if none is None else exp(none - top))
+def _softmax(scores: Mapping[str, float], none: float | None, lapse: float) -> Reading:
+    every = [*scores.values()] if none is None else [*scores.values(), none]
+    top = max(every)
+    odds = [exp(score - top) if score < top else 1.0 for score in every]
+    part, even = (1.0 - lapse) / total(odds), lapse / len(odds)
+    chances = [amount * part + even for amount in odds]
+    return _ranked(zip(chances, scores, strict=False), 0.0 if none is None else chances[-1])
 
 
-def _normalised(odds: Mapping[str, float], none: float) -> Reading:
-    whole = total([none, *odds.values()])
+def _ranked(chances: Iterable[tuple[float, str]], none: float) -> Reading:
     # Ties go to the lowest key, as they do by weight.
-    order = sorted([(-amount, value) for value, amount in odds.items()])
-    return Reading({value: -amount / whole for amount, value in order}, none / whole)
+    order = sorted([(-chance, value) for chance, value in chances])
+    return Reading({value: -chance for chance, value in order}, none)
 
 
 def _trusted(evidence: int, weight: float) -> float:
