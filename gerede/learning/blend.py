@@ -16,9 +16,12 @@ _HEARSAY = 0.05
 # agreement, the same two by truths, the vote, and the labels' priors. Those are below 1 because the
 # echo damps the views. The figures were chosen on five sets of human answers.
 _PARTS = np.array([[0.65, 0.3, 0.0, 0.0, 0.05, 0.7], [0.3, 0.1, 0.35, 0.2, 0.1, 0.7]])
-_IN_A_HERD = np.array([[0.0, 0.0, 0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.5, 0.4, 0.3, 0.0]])
+_VOTE = np.array([0.0, 0.0, 0.0, 0.0, 1.0, 0.0])
+_IN_A_HERD = np.array([_VOTE, [0.0, 0.0, 0.7, 0.3, 0.1, 0.0]])
 # With this many truths, the expected parts are halfway from the one to the other.
 _HALFWAY = 20
+# With this many answers set against another or a truth, the blend is halfway from the vote.
+_AMPLE = 150
 _PART_SPREAD = 0.4
 _LABEL_SPREAD = 0.3
 # Only truths can tell how often everyone is wrong.
@@ -46,7 +49,7 @@ def blend(crowd: Crowd, herding: Herding) -> Blend:
     columns += [table.spread(shift) for shift in shifts]
     choices = Choices.of(table, csr_array(np.column_stack(columns)), table.stated_prior)
 
-    found = choices.regress(_expected(table.truths, herding, len(labels), none))
+    found = choices.regress(_expected(crowd, herding, none))
     parts, shifted = np.split(found, [len(seen)])
     return Blend(
         scores=np.tensordot(parts, [it.scores for it in seen], 1),
@@ -56,12 +59,18 @@ def blend(crowd: Crowd, herding: Herding) -> Blend:
     )
 
 
-def _expected(truths: int, herding: Herding, labels: int, none: float) -> Prior:
+def _expected(crowd: Crowd, herding: Herding, none: float) -> Prior:
+    truths, labels = crowd.table.truths, len(crowd.table.labels)
     unchecked, checked = _IN_A_HERD if herding.is_herd else _PARTS
     parts = unchecked + (checked - unchecked) * truths / (truths + _HALFWAY)
+    # A little data is mostly noise, so the blend leaves the vote only as data grows.
+    comparisons = float(crowd.counts(1.0) @ np.maximum(0, crowd.voices - 1)) + truths
+    grip = comparisons**2 / (comparisons**2 + _AMPLE**2)
+    parts = _VOTE + (parts - _VOTE) * grip
+    spreads = [_PART_SPREAD * grip, _LABEL_SPREAD * grip, _NONE_SPREAD]
     return Prior(
         centre=np.r_[parts, np.zeros(labels), none],
-        spread=np.repeat([_PART_SPREAD, _LABEL_SPREAD, _NONE_SPREAD], [len(parts), labels, 1]),
+        spread=np.repeat(spreads, [len(parts), labels, 1]),
         low=np.repeat([0, -np.inf], [len(parts), labels + 1]),
         high=np.full(len(parts) + labels + 1, np.inf),
     )

@@ -7,13 +7,22 @@ import numpy as np
 from gerede.learning.blend import Blend
 from gerede.learning.says import Says
 from gerede.learning.skills import Crowd
-from gerede.learning.table import Floats, Ints, Table, favourites, softmax, sums, units, wilson
+from gerede.learning.table import (
+    MAX_VALUE_CHARS,
+    Floats,
+    Ints,
+    Table,
+    favourites,
+    softmax,
+    sums,
+    units,
+    wilson,
+)
 from gerede.model.learned import Description, Mistake, TopicRecord
 
-# Lists are cut short, and long values left out of them, so that a source's piece stays small.
+# Lists are cut short, so that a source's piece stays small.
 _LISTED = 5
 _MAX_TWINS = 20
-_MAX_VALUE_CHARS = 200
 # Dropping one source seldom lifts any but the first few candidates to the top.
 _CONTENDERS = 3
 
@@ -83,7 +92,7 @@ def _mistakes(table: Table) -> list[list[Mistake]]:
     found: list[list[Mistake]] = [[] for _ in table.sources]
     for (source, truth, said), times in tally.most_common():
         listable = len(found[source]) < _LISTED and times > 1
-        if listable and truth and said and max(len(truth), len(said)) <= _MAX_VALUE_CHARS:
+        if listable and truth and said and max(len(truth), len(said)) <= MAX_VALUE_CHARS:
             found[source].append(Mistake(truth, said, times))
     return found
 
@@ -94,7 +103,7 @@ def _best_topics(table: Table) -> list[list[TopicRecord]]:
     right, tries = sums(of_row[rows], table.right[rows]), np.bincount(of_row[rows])
     found: list[list[TopicRecord]] = [[] for _ in table.sources]
     # By the low end of the interval, so that a short lucky run does not lead.
-    for n in np.argsort(-wilson(right, tries * 1.0)[0], kind="stable"):
+    for n in np.argsort(-wilson(right, tries.astype(float))[0], kind="stable"):
         if len(records := found[source[n]]) < _LISTED:
             records.append(TopicRecord(table.topics[topic[n]], int(tries[n]), int(right[n])))
     return found

@@ -64,31 +64,26 @@ def _part(question: Question) -> int:
 
 def _standings_without(problem: Problem, kept: list[Question]) -> dict[str, Standing]:
     """Weights have learnt from the held-out truths too, so that much is taken out of them."""
-    sources = sorted({source for it in kept for source, _, _ in it.rows})
-    weight, outcomes = (
-        np.array([problem.standings.get(it, Standing()) for it in sources], float).reshape(-1, 2).T
-    )
-    (right, tries), (right_kept, tries_kept) = (
-        _records(questions, sources) for questions in (problem.questions, kept)
-    )
-    elsewhere = np.maximum(0, outcomes - tries)
-    before = earned(right + elsewhere * weight, tries + elsewhere)
-    after = earned(right_kept + elsewhere * weight, tries_kept + elsewhere)
-    weight = np.where(
-        outcomes > 0, np.minimum(weight * after / before, np.maximum(weight, after)), weight
-    )
-    return {
-        source: Standing(float(weight[n]), int(min(outcomes[n], tries_kept[n] + elsewhere[n])))
-        for n, source in enumerate(sources)
-    }
+    whole, part = _marks(problem.questions), _marks(kept)
+    standings = {}
+    for source in {source for it in kept for source, _, _ in it.rows}:
+        weight, outcomes = problem.standings.get(source, Standing())
+        if outcomes:
+            elsewhere = max(0, outcomes - whole[source, True] - whole[source, False])
+            right = np.array([whole[source, True], part[source, True]])
+            tries = right + np.array([whole[source, False], part[source, False]]) + elsewhere
+            before, after = earned(right + elsewhere * weight, tries).tolist()
+            weight = min(weight * after / before, max(weight, after))
+            outcomes = min(outcomes, int(tries[1]))
+        standings[source] = Standing(weight, outcomes)
+    return standings
 
 
-def _records(questions: list[Question], sources: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    marks = Counter(
+def _marks(questions: list[Question]) -> Counter[tuple[str, bool]]:
+    """How often each source was right, and how often wrong."""
+    return Counter(
         (source, value in it.truths)
         for it in questions
         if it.truths is not None
         for source, value, _ in it.rows
     )
-    right = np.array([marks[source, True] for source in sources], float)
-    return right, right + [marks[source, False] for source in sources]

@@ -20,7 +20,7 @@ MIN_AGREEMENTS = 50
 # Of two sources that differ, agreement cannot tell which is right.
 _MIN_SOURCES = 3
 # A source keeps its say in this many topics, those in which it differs most, to bound its piece.
-_MAX_TOPICS = 200
+_MAX_TOPICS = 100
 
 
 def fit(problem: Problem) -> Fit | None:

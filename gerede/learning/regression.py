@@ -15,8 +15,10 @@ from gerede.learning.table import Flags, Floats, Ints, Table, softmax
 _MAX_STEPS = 60
 _TOLERANCE = 1e-6
 _PARTS = 5
+# From this many questions on, half of them are enough to learn from, at far less cost.
+_PLENTY = 4000
 # Held-out losses are noisy, so priors are averaged as if each counted only this much.
-_TEMPER = 0.3
+_TEMPER = 0.5
 # Keeps the logarithm of a chance finite.
 _TINY = 1e-300
 
@@ -34,7 +36,7 @@ class Trial(NamedTuple):
     """A prior, tried."""
 
     coefficients: Floats
-    # By cell, the score while its question was held out; and the loss of those scores.
+    # By cell, the score while its question was held out; and their loss, with a handicap.
     held_out: Floats
     loss: float
 
@@ -62,7 +64,7 @@ class Choices:
         def loss(scaled: Floats) -> tuple[float, Floats]:
             misfit, by_cell = self._loss(self._scores(scaled * unit))
             off = (scaled * unit - prior.centre) / prior.spread
-            return misfit + off @ off / 2, (transposed @ by_cell + off / prior.spread) * unit
+            return misfit + float(off @ off) / 2, (transposed @ by_cell + off / prior.spread) * unit
 
         found = minimize(
             loss,
@@ -75,12 +77,13 @@ class Choices:
         coefficients: Floats = found.x * unit
         return coefficients
 
-    def tried(self, prior: Prior) -> Trial:
+    def tried(self, prior: Prior, handicap: float) -> Trial:
         scores = np.zeros(len(self.owner))
-        for part in range(_PARTS):
-            held = self.owner % _PARTS == part
+        parts = _PARTS if len(self._start) < _PLENTY else 2
+        for part in range(parts):
+            held = self.owner % parts == part
             scores[held] = self._scores(self._only(~held).regress(prior))[held]
-        return Trial(self.regress(prior), scores, self._loss(scores)[0])
+        return Trial(self.regress(prior), scores, self._loss(scores)[0] + handicap)
 
     def averaged(self, trials: Sequence[Trial]) -> tuple[Floats, Floats]:
         """The coefficients, and each cell's held-out score, by how well each trial did."""

@@ -11,14 +11,16 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from gerede.learning.blend import Blend
-from gerede.learning.regression import Choices, Prior
+from gerede.learning.regression import Choices, Prior, Trial
 from gerede.learning.skills import Crowd
 from gerede.learning.table import Floats, Ints, Table
 from gerede.model.learned import firmness
 
 # The spreads tried for sources' says, and then for their says in topics.
-_SOURCE_SPREADS = (0.01, 0.3, 1.0, 3.0, 10.0)
+_SOURCE_SPREADS = (0.01, 0.5, 2.0, 6.0, 20.0)
 _TOPIC_SPREADS = (0.001, 0.5, 2.0)
+# Freer says have to prove themselves: each step up must gain this much log-likelihood.
+_HANDICAP = 2.0
 _LEAN_SPREAD = 1.0
 _PRIOR_SPREAD = 0.2
 # Every source keeps a little say, for the questions that its betters leave unanswered.
@@ -77,13 +79,17 @@ def _design(table: Table, boldness: Floats) -> csr_array:
 
 
 def _validated(crowd: Crowd, choices: Choices) -> tuple[Floats, Floats]:
-    flat, *topic_spreads = _TOPIC_SPREADS
     if not crowd.table.truths:
-        return _prior(crowd, flat, flat).centre, np.zeros(0)
-    trials = [choices.tried(_prior(crowd, it, flat)) for it in _SOURCE_SPREADS]
+        return _prior(crowd, 0, 0).centre, np.zeros(0)
+
+    def tried(by_source: int, by_topic: int) -> Trial:
+        prior = _prior(crowd, _SOURCE_SPREADS[by_source], _TOPIC_SPREADS[by_topic])
+        return choices.tried(prior, _HANDICAP * (by_source + by_topic))
+
+    trials = [tried(step, 0) for step in range(len(_SOURCE_SPREADS))]
     if len(crowd.table.specialities.source):
-        best = _SOURCE_SPREADS[np.argmin([it.loss for it in trials])]
-        trials += [choices.tried(_prior(crowd, best, it)) for it in topic_spreads]
+        best = int(np.argmin([it.loss for it in trials]))
+        trials += [tried(best, step) for step in range(1, len(_TOPIC_SPREADS))]
     return choices.averaged(trials)
 
 

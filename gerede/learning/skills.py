@@ -220,5 +220,4 @@ def _guess(table: Table, odds: Floats) -> Floats:
 
 def _added_lines(group: Ints, lines: Floats, size: int) -> Floats:
     members = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), (size, len(group)))
-    added: Floats = members @ lines
-    return added
+    return np.asarray(members @ lines, np.float64)

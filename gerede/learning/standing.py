@@ -12,11 +12,13 @@ from scipy.special import rel_entr
 
 from gerede.learning.problem import Problem, Standing
 from gerede.learning.table import Flags, Floats, Ints, Table, groups, sums
-from gerede.model.learned import UNIT
 
 # As ratings do, a record counts beside this many outcomes of one half, up to a cap.
 _PRIOR_OUTCOMES = 4
 _MAX_WEIGHT = 0.95
+# A source that is right less often than this share of chance fades too. Believing the opposite of
+# what it says would give it back the power to decide.
+_POOR = 0.8
 # A turn is looked for among this many of a source's latest resolved answers.
 _LATELY = 30
 # The log-likelihood ratio that shows one. Chance reaches it in about one record of 10,000.
@@ -58,7 +60,9 @@ def standings(problem: Problem, table: Table) -> Standings:
     resolved = table.by_source(table.resolved[table.question])
     due = np.maximum(weight, earned(table.by_source(table.right), resolved))
     elsewhere = np.maximum(0, outcomes - resolved)
-    return Standings(weight, outcomes, elsewhere, np.maximum(due, 1 / UNIT), _turns(table))
+    return Standings(
+        weight, outcomes, elsewhere, np.maximum(due, _POOR / table.breadth), _turns(table)
+    )
 
 
 def _turns(table: Table) -> Floats:

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gerede.learning.problem import Problem, Question
-from gerede.model.learned import CLAIM_LABELS, OPEN_BREADTH, UNIT
+from gerede.model.learned import CLAIM_LABELS, OPEN_BREADTH, UNIT, bounded
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Amounts = Floats | Ints | Flags
 
 # Confusions cost the square of this for each source. More labels are learnt like free text.
 MAX_LABELS = 16
@@ -27,6 +28,8 @@ MAX_LABELS = 16
 _LABELLED = 0.95
 # A value is a label once it has come up in this many questions.
 _RECURRING = 3
+# A fit names no longer value, so that its head and each of its pieces stay small.
+MAX_VALUE_CHARS = 200
 
 
 class Specialities(NamedTuple):
@@ -74,7 +77,7 @@ class Table:
     @cached_property
     def truth(self) -> Ints:
         """By question: its first accepted cell, if it is resolved."""
-        return favourites(self.accepted * 1.0, self.start, self.owner)
+        return favourites(self.accepted.astype(float), self.start, self.owner)
 
     @cached_property
     def specialities(self) -> Specialities:
@@ -103,7 +106,8 @@ class Table:
         return self.accepted[self.cell]
 
     def label_of(self, cells: Ints) -> Ints:
-        return np.minimum(cells - self.start[self.owner[cells]], len(self.labels))
+        labels: Ints = np.minimum(cells - self.start[self.owner[cells]], len(self.labels))
+        return labels
 
     def spread(self, prior: Floats) -> Floats:
         """By cell, from a number for each label and a last one for "none of these"."""
@@ -112,10 +116,10 @@ class Table:
         cells[self.none_cells] = prior[-1]
         return cells
 
-    def by_source(self, amounts: Floats | Flags) -> Floats:
+    def by_source(self, amounts: Amounts) -> Floats:
         return sums(self.source, amounts, len(self.sources))
 
-    def by_question(self, amounts: Floats | Flags) -> Floats:
+    def by_question(self, amounts: Amounts) -> Floats:
         return sums(self.question, amounts, len(self.start))
 
     def placed(self, rows: Ints, scores: Floats) -> csr_array:
@@ -126,7 +130,7 @@ class Table:
         return csr_array((scores.ravel(), cells.ravel(), lines), shape=shape).T.tocsr()
 
 
-def sums(group: Ints, amounts: Floats | Flags, size: int = 0) -> Floats:
+def sums(group: Ints, amounts: Amounts, size: int = 0) -> Floats:
     return np.bincount(group, amounts, size).astype(np.float64)
 
 
@@ -162,9 +166,9 @@ def favourites(scores: Floats, start: Ints, owner: Ints) -> Ints:
 def tabulate(problem: Problem) -> Table:
     lessons = _lessons(problem)
     questions = [question for _, question in lessons]
-    fixed = list(CLAIM_LABELS) if problem.claims else problem.labels
-    closed = fixed is not None and 2 <= len(fixed) <= MAX_LABELS
-    labels = sorted(fixed) if fixed and closed else _habitual_labels(questions)
+    fixed = sorted(CLAIM_LABELS if problem.claims else set(problem.labels or ()))
+    closed = 2 <= len(fixed) <= MAX_LABELS and max(map(len, fixed)) <= MAX_VALUE_CHARS
+    labels = fixed if closed else _habitual_labels(questions)
     sources = _numbered({source for it in questions for source, _, _ in it.rows})
     topics = _numbered({it.topic for it in questions if it.topic is not None})
 
@@ -186,7 +190,7 @@ def tabulate(problem: Problem) -> Table:
     every = np.arange(len(questions))
     stated_prior = np.zeros(len(values))
     if problem.claims:
-        rate = np.clip([it.base_rate for it in questions], 0.001, 0.999)
+        rate = np.array([bounded(it.base_rate) for it in questions])
         stated_prior[_ints(start) + 1] = np.log(rate / (1 - rate))
     owner = np.repeat(every, np.diff([*start, len(values)]))
     return Table(
@@ -224,7 +228,9 @@ def _lessons(problem: Problem) -> list[tuple[int, Question]]:
 def _habitual_labels(questions: list[Question]) -> list[str]:
     seen = Counter(value for it in questions for value in {value for _, value, _ in it.rows})
     commonest = sorted(seen, key=lambda value: (-seen[value], value))[:MAX_LABELS]
-    labels = {value for value in commonest if seen[value] >= _RECURRING}
+    labels = {
+        value for value in commonest if seen[value] >= _RECURRING and len(value) <= MAX_VALUE_CHARS
+    }
     labelled = [value in labels for it in questions for _, value, _ in it.rows]
     return sorted(labels) if len(labels) > 1 and sum(labelled) >= _LABELLED * len(labelled) else []
 

@@ -1,7 +1,7 @@
 """The last step: making probabilities mean what they say, on questions that were held out.
 
 It has two dials, and neither changes a favourite. The *gain* multiplies all scores. The *lapse* is
-the share of questions on which answers tell nothing, because everyone is fooled or the truth is odd.
+the share of questions on which answers tell nothing, as when everyone is fooled.
 """
 
 from itertools import product

@@ -9,10 +9,11 @@ measure it, nobody is called a twin.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from gerede.learning.table import Flags, Floats, Ints, Table, groups, sums, wilson
+from gerede.learning.table import Amounts, Flags, Floats, Ints, Table, groups, sums, wilson
 
 # Sources are compared in panels of at most this many, so that the work is linear in the rows.
 _PANEL = 64
@@ -80,7 +81,9 @@ def _meetings(table: Table) -> _Meetings:
     met = together(panel).tocoo()
     often = (met.row < met.col) & (met.data >= _OVERLAP)
     first, second = met.row[often].astype(np.int64), met.col[often].astype(np.int64)
-    agreed = together(groups(panel, table.cell[rows]))[first, second] if often.any() else []
+    agreed: ArrayLike = (
+        together(groups(panel, table.cell[rows]))[first, second] if often.any() else []
+    )
     return _Meetings(first, second, met.data[often], np.asarray(agreed, np.float64))
 
 
@@ -98,7 +101,7 @@ def _dependent(table: Table, circle: Ints) -> Flags:
     members, allies = np.bincount(gathering)[gathering], np.bincount(bloc)[bloc]
     inner, outer = _label_rates(table, kin, share)
 
-    def kappa(agreed: Floats, pairs: Floats, chance: Floats | float) -> tuple[Floats, Floats]:
+    def kappa(agreed: Amounts, pairs: Amounts, chance: Floats | float) -> tuple[Floats, Floats]:
         """Over each circle's questions: the mean agreement beyond chance, and the doubt in it."""
         counted, rate = share * (pairs > 0), agreed / np.maximum(pairs, 1)
         questions = sums(kin, counted) + 1e-9
@@ -108,11 +111,11 @@ def _dependent(table: Table, circle: Ints) -> Flags:
         return (mean - chance) / room, _CLEAR * error / room
 
     # A circle is a family if the square of its reliability is below this limit.
-    within, doubt = kappa(allies - 1.0, members - 1.0, _chance(table))
+    within, doubt = kappa(allies - 1, members - 1, _chance(table))
     limit = (within - doubt - _SHARED) / (1 - _SHARED)
 
     resolved = table.resolved[table.question]
-    reliability, doubt = kappa(table.right * 1.0, resolved * 1.0, _chance(table))
+    reliability, doubt = kappa(table.right, resolved, _chance(table))
     by_truths = (np.abs(reliability) + doubt) ** 2 < limit
 
     # That square is also their agreement with outsiders, squared, over the outsiders' own.

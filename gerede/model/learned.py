@@ -4,7 +4,7 @@ Fitting happens in floats, in `gerede.learning`, and ends in integers. Reading a
 integer scores for each candidate and takes one softmax, so it gives the same bits on every machine
 and in any order:
 
-    score(candidate) = prior(candidate) + Σ say · scores[said][candidate] / (1 + echo · (voices - 1))
+    score(value) = prior(value) + Σ say · scores[said][value] / (1 + echo · (voices - 1))
 
 A source's *say* is what it adds to the others in the question's topic, moved by the belief of its
 row, divided among its twins, and faded if its weight has fallen.
@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from gerede.exact import GRAIN, exp, ln, total
+from gerede.exact import GRAIN, exp, ln, sigmoid, total
 from gerede.model.opinions import PRIOR_WEIGHT, discount
 
 # Every fraction and score in a fit is a whole number of ten-thousandths: finer than data can tell.
@@ -151,6 +151,11 @@ def side(support: int, against: int) -> tuple[str, int]:
     return FALSE, (against - support) * GRAIN // (GRAIN + support)
 
 
+def bounded(base_rate: float) -> float:
+    """A base rate of 0 or 1 would put a claim beyond all evidence."""
+    return 0.001 if base_rate < 0.001 else 0.999 if base_rate > 0.999 else base_rate
+
+
 @lru_cache(maxsize=4096)
 def firmness(evidence: int) -> float:
     """The log-odds that a row states."""
@@ -160,21 +165,38 @@ def firmness(evidence: int) -> float:
 def read(
     fit: Fit, words: Collection[Word], topic: str | None = None, base_rate: float = 0.5
 ) -> Reading:
-    """Each candidate's probability, given one word for each source. `base_rate` is a claim's."""
+    """Each candidate's probability, given one word from each of one or more sources."""
     head = fit.head
-    terms, voices, known = _terms(fit, words, topic, base_rate)
+    if head.claims:
+        true = read_claim(fit, words, topic, base_rate)
+        return _ranked([(true, TRUE), (1.0 - true, FALSE)], 0.0)
+    terms, voices, _ = _terms(fit, words, topic, base_rate)
     scale = _scale(head, voices)
-    # What was learnt of how often claims are true holds for the sources that it was learnt from.
-    grip = (known / voices if voices else 0.0) if head.claims else 1.0
-    scores = {
-        label: prior * grip / UNIT for label, prior in zip(head.labels, head.priors, strict=True)
-    }
+    scores = {label: prior / UNIT for label, prior in zip(head.labels, head.priors, strict=True)}
     for value, score in _sums(head, terms).items():
         scores[value] = scores.get(value, 0.0) + score * scale
-    if head.claims and base_rate != 0.5:
-        scores[TRUE] += _log_odds(base_rate)
-    none = None if head.none is None else head.none / UNIT
-    return _softmax(scores, none, head.lapse * grip / UNIT)
+    return _softmax(scores, None if head.none is None else head.none / UNIT, head.lapse / UNIT)
+
+
+def read_claim(
+    fit: Fit, words: Iterable[Word], topic: str | None = None, base_rate: float = 0.5
+) -> float:
+    """The probability that a claim is true. Of two candidates, the softmax is one sigmoid."""
+    head = fit.head
+    terms, voices, known = _terms(fit, words, topic, base_rate)
+    lead = 0
+    for _, value, say, scores in terms:
+        if isinstance(scores, int):
+            lead += say * scores if value == TRUE else -say * scores
+        else:
+            lead += say * (scores[1] - scores[0])
+    # What was learnt of claims as a whole holds only for the sources that it was learnt from.
+    grip = known / (max(voices, GRAIN) * UNIT)
+    log_odds = lead * _scale(head, voices) + (head.priors[1] - head.priors[0]) * grip
+    if base_rate != 0.5:
+        log_odds += ln(bounded(base_rate) / (1.0 - bounded(base_rate)))
+    lapse = head.lapse * grip
+    return (1.0 - lapse) * sigmoid(log_odds) + lapse / 2.0
 
 
 def shares(
@@ -240,16 +262,18 @@ _Term = tuple[str, str, int, list[int] | int]
 
 
 def _terms(
-    fit: Fit, words: Collection[Word], topic: str | None, base_rate: float
+    fit: Fit, words: Iterable[Word], topic: str | None, base_rate: float
 ) -> tuple[list[_Term], int, int]:
     """What each source adds; then, in grains, how many voices speak and how many are known."""
     terms: list[_Term] = []
     families: dict[int, list[tuple[_Term, int]]] = {}
     known = strangers = 0
+    if_true = bounded(base_rate) if fit.head.claims else 1.0 / fit.head.breadth
+    if_false = 1.0 - if_true if fit.head.claims else if_true
     for source, value, evidence, weight in words:
         voice = fit.voices.get(source)
         if voice is None:
-            score, presence = _stranger(fit.head, value, evidence, weight, base_rate)
+            score, presence = _stranger(evidence, weight, if_true if value == TRUE else if_false)
             terms.append((source, value, GRAIN, score))
             strangers += presence
             continue
@@ -277,13 +301,9 @@ def _terms(
     return terms, known + strangers, known
 
 
-def _stranger(
-    head: Head, value: str, evidence: int, weight: float, base_rate: float
-) -> tuple[int, int]:
-    """The score that alone gives the trusted probability, and how much of a voice it is."""
-    chance = 1.0 / head.breadth
-    if head.claims:
-        chance = _bounded(base_rate if value == TRUE else 1.0 - base_rate)
+@lru_cache(maxsize=4096)
+def _stranger(evidence: int, weight: float, chance: float) -> tuple[int, int]:
+    """The score that alone lifts a chance to the trusted one, and how much of a voice it is."""
     amount = _trusted(evidence, weight)
     return int(UNIT * ln(1.0 + amount / (PRIOR_WEIGHT * chance))), int(GRAIN * min(amount, 1.0))
 
@@ -327,13 +347,3 @@ def _ranked(chances: Iterable[tuple[float, str]], none: float) -> Reading:
 def _trusted(evidence: int, weight: float) -> float:
     amount = evidence / GRAIN
     return amount * discount(amount, weight)
-
-
-def _bounded(rate: float) -> float:
-    """A base rate of 0 or 1 would put a claim beyond all evidence."""
-    return min(max(rate, 0.001), 0.999)
-
-
-def _log_odds(rate: float) -> float:
-    rate = _bounded(rate)
-    return ln(rate / (1.0 - rate))
