@@ -94,8 +94,7 @@ def _validated(crowd: Crowd, choices: Choices) -> tuple[Floats, Floats]:
 
 
 def _prior(crowd: Crowd, by_source: float, by_topic: float) -> Prior:
-    """For the says, the leans, the topics and the priors' scale. A say starts as proportional to
-    the log-odds that its row states."""
+    """For the says, leans, topics and the priors' scale. A lean of 1 takes beliefs as stated."""
     doubted, special = crowd.standings.presence < _DOUBTED, crowd.table.specialities.source
     sizes = [len(doubted), len(doubted), len(special), 1]
     centre = np.repeat([1.0, 1.0, 0.0, 1.0], sizes)

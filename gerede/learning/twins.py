@@ -56,7 +56,7 @@ def families(table: Table) -> Ints:
             links = coo_array((met[close], (first[close], second[close])), shape=(count, count))
             circle = connected_components(links, directed=False)[1].astype(np.int64)
             circle = np.where(np.bincount(circle)[circle] > 1, circle + 1, 0)
-            proven = (circle > 0) & _dependent(table, circle)[circle]
+            proven = (circle > 0) & _Circles(table, circle).are_families()[circle]
             family[proven] = circle[proven] + family.max()
     return np.unique(np.append(family, 0), return_inverse=True)[1][:-1]
 
@@ -93,53 +93,68 @@ def _chance(table: Table) -> float:
     return min(float(rates @ rates), 0.99)
 
 
-def _dependent(table: Table, circle: Ints) -> Flags:
-    """By circle of sources: whether they agree by more than independent ones could."""
-    share = voice_shares(table, circle, np.ones(len(circle)))
-    kin = circle[table.source]
-    gathering, bloc = groups(table.question, kin), groups(table.cell, kin)
-    members, allies = np.bincount(gathering)[gathering], np.bincount(bloc)[bloc]
-    inner, outer = _label_rates(table, kin, share)
+class _Circles:
+    """Circles of sources that seem alike, each on trial as a family. Results are by circle."""
 
-    def kappa(agreed: Amounts, pairs: Amounts, chance: Floats | float) -> tuple[Floats, Floats]:
-        """Over each circle's questions: the mean agreement beyond chance, and the doubt in it."""
-        counted, rate = share * (pairs > 0), agreed / np.maximum(pairs, 1)
+    def __init__(self, table: Table, circle: Ints) -> None:
+        self._table, self._size = table, np.bincount(circle)
+        self._kin = kin = circle[table.source]
+        self._share = voice_shares(table, circle, np.ones(len(circle)))
+        # By row: how many of its circle answered its question, and how many gave its value.
+        self._gathering, bloc = groups(table.question, kin), groups(table.cell, kin)
+        self._members = np.bincount(self._gathering)[self._gathering]
+        self._allies = np.bincount(bloc)[bloc]
+        # How often a circle gives each label, and how often the other sources do.
+        shape = len(self._size), len(table.labels) + 1
+        given = coo_array((self._share, (kin, table.label)), shape).toarray()
+        self._inner, self._outer = _rates(given), _rates(given.sum(0) - given)
+
+    def are_families(self) -> Flags:
+        # A shared fondness for one label may be copying or may be sense, so half is allowed for.
+        chance = (_chance(self._table) + (self._inner * self._inner).sum(1)) / 2
+        within, doubt = self._beyond_chance(self._allies - 1, self._members - 1, chance)
+        explicable = (within - doubt - _SHARED) / (1 - _SHARED)
+        return np.minimum(self._by_truths(), self._by_outsiders()) < explicable
+
+    def _by_truths(self) -> Floats:
+        """The most that independent sources with this record would agree."""
+        table = self._table
+        resolved = table.resolved[table.question]
+        reliability, doubt = self._beyond_chance(table.right, resolved, _chance(table))
+        return (np.abs(reliability) + doubt) ** 2
+
+    def _by_outsiders(self) -> Floats:
+        """The same, as their agreement with outsiders, squared, over the outsiders' own."""
+        table, share, gathering = self._table, self._share, self._gathering
+        outsiders = np.round(table.by_question(share)[table.question] - 1)
+        backing, own = sums(table.cell, share, len(table.owner)), self._allies / self._members
+        with_circle = backing[table.cell] - own
+        # All pairs of voices that agree, less those with the circle and of a voice with itself.
+        among = sums(table.owner, backing**2)[table.question]
+        among -= sums(gathering, share * (2 * with_circle + own))[gathering]
+        itself = share * np.where(self._kin > 0, own, 1)
+        among -= table.by_question(itself)[table.question] - sums(gathering, itself)[gathering]
+
+        chances = (self._inner * self._outer).sum(1), (self._outer * self._outer).sum(1)
+        across, slack = self._beyond_chance(with_circle, outsiders, chances[0])
+        outside, doubt = self._beyond_chance(among, outsiders * (outsiders - 1), chances[1])
+        most = (np.abs(across) + slack) ** 2 / np.maximum(1e-12, outside - doubt - _FAINT)
+        return np.where(self._size >= _MIN_CIRCLE, most, np.inf)
+
+    def _beyond_chance(
+        self, agreed: Amounts, pairs: Amounts, chance: Floats | float
+    ) -> tuple[Floats, Floats]:
+        """Cohen's kappa over a circle's questions, and the doubt in it."""
+        kin = self._kin
+        counted, rate = self._share * (pairs > 0), agreed / np.maximum(pairs, 1)
         questions = sums(kin, counted) + 1e-9
         mean = sums(kin, counted * rate) / questions
         error = np.sqrt(sums(kin, counted * (rate - mean[kin]) ** 2) + 1) / questions
         room = np.maximum(1 - chance, 0.01)
         return (mean - chance) / room, _CLEAR * error / room
 
-    # A circle is a family if the square of its reliability is below this limit.
-    within, doubt = kappa(allies - 1, members - 1, _chance(table))
-    limit = (within - doubt - _SHARED) / (1 - _SHARED)
 
-    resolved = table.resolved[table.question]
-    reliability, doubt = kappa(table.right, resolved, _chance(table))
-    by_truths = (np.abs(reliability) + doubt) ** 2 < limit
-
-    # That square is also their agreement with outsiders, squared, over the outsiders' own.
-    backing = sums(table.cell, share, len(table.owner))
-    own = allies / members
-    outsiders = np.round(table.by_question(share)[table.question] - 1)
-    with_circle = backing[table.cell] - own
-    # All pairs of voices that agree, less those with the circle, and those of a voice with itself.
-    among = sums(table.owner, backing**2)[table.question]
-    among -= sums(gathering, share * (2 * with_circle + own))[gathering]
-    itself = share * np.where(kin > 0, own, 1)
-    among -= table.by_question(itself)[table.question] - sums(gathering, itself)[gathering]
-    across, slack = kappa(with_circle, outsiders, (inner * outer).sum(1))
-    outside, doubt = kappa(among, outsiders * (outsiders - 1), (outer * outer).sum(1))
-    by_outsiders = (np.abs(across) + slack) ** 2 < limit * np.maximum(0, outside - doubt - _FAINT)
-    by_outsiders &= np.bincount(circle) >= _MIN_CIRCLE
-
-    dependent: Flags = by_truths | by_outsiders
-    return dependent
-
-
-def _label_rates(table: Table, kin: Ints, share: Floats) -> tuple[Floats, Floats]:
-    """By circle: how often it gives each label, and how often the other sources do."""
-    inner = coo_array((share, (kin, table.label)), (kin.max() + 1, len(table.labels) + 1)).toarray()
-    outer = inner.sum(0) - inner
-    first, second = ((it / (it.sum(1, keepdims=True) + 1e-9))[:, :-1] for it in (inner, outer))
-    return first, second
+def _rates(given: Floats) -> Floats:
+    """Values that are no label are left out: they do not agree by chance."""
+    rates: Floats = given[:, :-1] / (given.sum(1, keepdims=True) + 1e-9)
+    return rates
