@@ -110,11 +110,17 @@ class _Circles:
         self._inner, self._outer = _rates(given), _rates(given.sum(0) - given)
 
     def are_families(self) -> Flags:
-        # A shared fondness for one label may be copying or may be sense, so half is allowed for.
-        chance = (_chance(self._table) + (self._inner * self._inner).sum(1)) / 2
+        chance = _chance(self._table)
+        # Without truths, a shared fondness for one label may be copying or may be sense. So half
+        # of it is put down to chance.
+        habitual = (chance + (self._inner * self._inner).sum(1)) / 2
+        by_truths = self._by_truths() < self._limit(chance)
+        return by_truths | (self._by_outsiders() < self._limit(habitual))
+
+    def _limit(self, chance: Floats | float) -> Floats:
+        """A circle is a family if independent sources would agree by less than this."""
         within, doubt = self._beyond_chance(self._allies - 1, self._members - 1, chance)
-        explicable = (within - doubt - _SHARED) / (1 - _SHARED)
-        return np.minimum(self._by_truths(), self._by_outsiders()) < explicable
+        return (within - doubt - _SHARED) / (1 - _SHARED)
 
     def _by_truths(self) -> Floats:
         """The most that independent sources with this record would agree."""
