@@ -14,6 +14,9 @@ from gerede.records.values import Fraction, Name
 
 T = TypeVar("T")
 
+# What a probability rests on.
+Basis = Literal["resolution", "truths", "agreement", "weights"]
+
 MAX_MEMBERS = 2000
 _CENTURY_MS = 100 * 365 * 24 * 3600 * 1000
 
@@ -34,26 +37,37 @@ class Masses(Struct, frozen=True, gc=False):
 
 
 class AccountAnswer(Struct, omit_defaults=True):
-    """What one source makes of a claim, before and after its weight."""
+    """What one source makes of a claim, before and after its weight.
+
+    `share` is its part in the `probability`, from -1 (against) to 1 (for).
+    """
 
     source: str
     opinion: Masses
     weight: float
     discounted: Masses
+    share: float
     ids: list[str]
     truncated: bool = False
 
 
 class ClaimAnswer(Struct, omit_defaults=True):
-    """`fused` takes the sources at their word; `trusted` discounts each by its weight."""
+    """Act on `probability`. It rests on `basis`, and was learnt from `learnt_from` truths.
+
+    `fused` takes the sources at their word; `trusted` discounts each by its weight.
+    """
 
     claim: str
+    probability: float
+    basis: Basis
+    learnt_from: int
     opinions: int
     sources: int
     conflict: float
     truth: bool | None
     fused: Masses
     trusted: Masses
+    topic: str | None = None
     accounts: Sequence[AccountAnswer] = []
     truncated: bool = False
 
@@ -125,7 +139,6 @@ class SlotType(Struct, omit_defaults=True):
     mode: Literal["latest", "fused", "many", "estimate"]
     values: list[Any] | None
     type: Literal["string", "number", "boolean", "set"] | None
-    sharpness: float | None
     match: Literal["loose", "exact"] | None = None
     tolerance: float | None = None
 
@@ -152,6 +165,7 @@ class Candidate(Struct, omit_defaults=True):
     """`value` is its commonest spelling, and `also` has the others. `right` comes with a truth."""
 
     value: Any
+    probability: float
     belief: float
     sources: list[str]
     also: list[Any] = []
@@ -159,13 +173,29 @@ class Candidate(Struct, omit_defaults=True):
     truncated: bool = False
 
 
-class FusedAnswer(Struct, omit_defaults=True):
+class SlotAccount(Struct):
+    """`share` is a source's part in the favourite's probability, from -1 (against) to 1 (for)."""
+
+    source: str
     value: Any
+    weight: float
+    share: float
+
+
+class FusedAnswer(Struct, omit_defaults=True):
+    """`probability` is that of `value`. The favourite comes first, whatever the truth."""
+
+    value: Any
+    probability: float
+    basis: Basis
+    learnt_from: int
     belief: float
     uncertainty: float
     contested: bool
     truth: Any
     candidates: list[Candidate]
+    topic: str | None = None
+    accounts: Sequence[SlotAccount] = []
     truncated: bool = False
 
 
@@ -192,6 +222,11 @@ class AnySlot(Struct):
     source: str | None = None
     id: str | None = None
     values: list[Any] = []
+    probability: float | None = None
+    basis: Basis | None = None
+    learnt_from: int = 0
+    topic: str | None = None
+    accounts: list[SlotAccount] = []
     belief: float | None = None
     uncertainty: float | None = None
     contested: bool = False
@@ -247,13 +282,78 @@ class Scores(Struct, omit_defaults=True):
     truncated: bool = False
 
 
-class SharpnessResult(Struct):
-    """`gained` and `lost` count cases, against a sharpness of 1."""
+class ReviewItem(Struct, omit_defaults=True):
+    """An unresolved claim or slot, with its favourite `value` and the probability of that."""
 
-    sharpness: float
+    kind: Literal["claim", "case"]
+    name: str
+    value: Any
+    probability: float
+    type: str | None = None
+    slot: str | None = None
+
+
+class CalibrationBin(Struct):
+    """Answers of about one `probability`, and how often they were right."""
+
+    answers: int
+    probability: float
     accuracy: float
-    gained: int
-    lost: int
+
+
+class FitAnswer(Struct):
+    """The fit in force for a slot or, without one, for claims, and its calibration."""
+
+    type: str | None
+    slot: str | None
+    id: str
+    node: str
+    inputs_digest: str
+    basis: Basis
+    questions: int
+    truths: int
+    sources: int
+    calibration_error: float | None
+    calibration: list[CalibrationBin]
+
+
+class Learnt(Struct):
+    """The fits that are in force, and the `ids` of those that had to be made."""
+
+    ids: list[str]
+    fits: list[FitAnswer]
+
+
+class Confusion(Struct):
+    truth: Any
+    said: Any
+    times: int
+
+
+class TopicAnswer(Struct):
+    topic: str
+    resolved: int
+    right: int
+
+
+class SourceAnswer(Struct):
+    """A source as the fit knows it. `low` to `high` is a 95% interval for its `accuracy`.
+
+    With nothing `resolved`, that is agreement with the others. `worth` is the accuracy that the
+    answers would lose without it.
+    """
+
+    source: str
+    slot: str | None
+    answers: int
+    resolved: int
+    accuracy: float
+    low: float
+    high: float
+    worth: float
+    mistakes: list[Confusion]
+    best_topics: list[TopicAnswer]
+    twins: list[str]
 
 
 class BestSource(Struct):
@@ -265,15 +365,15 @@ class BestSource(Struct):
 
 
 class SlotEvaluation(Struct):
-    """`accuracy` is at the slot's present `sharpness`."""
+    """How resolved questions fare by fits that lacked their truths, beside simpler ways."""
 
     cases: int
     accuracy: float
+    calibration_error: float
+    calibration: list[CalibrationBin]
+    by_weight: float
     majority_vote: float
     best_source: BestSource
-    sharpness: float
-    recommended_sharpness: float
-    by_sharpness: list[SharpnessResult]
 
 
 class Evaluation(Struct):

@@ -52,9 +52,11 @@ class Reads(Core):
             as_of=as_of,
         )
 
-    async def trust(self, agent: str, *, as_of: Time = None) -> answers.Trust:
-        """An agent's weight, and all that goes into it."""
-        return await self._one(answers.Trust, "trust", agent, as_of=as_of)
+    async def trust(
+        self, agent: str, *, topic: str | None = None, as_of: Time = None
+    ) -> answers.Trust:
+        """An agent's weight, and all that goes into it. With `topic`, by its outcomes in that."""
+        return await self._one(answers.Trust, "trust", agent, topic=topic, as_of=as_of)
 
     def ranking(
         self, *, alarm: str | None = None, limit: int | None = None, as_of: Time = None
@@ -84,9 +86,13 @@ class Reads(Core):
         """The case types, by name."""
         return self._all(answers.CaseType, "case-types", as_of=as_of)
 
-    async def case(self, type: str, case: str, *, as_of: Time = None) -> answers.Case:
-        """The snapshot of a case."""
-        return await self._one(answers.Case, "cases", type, case, as_of=as_of)
+    async def case(
+        self, type: str, case: str, *, explain: bool = False, as_of: Time = None
+    ) -> answers.Case:
+        """The snapshot of a case. With `explain`, each source's share in the fused slots."""
+        return await self._one(
+            answers.Case, "cases", type, case, explain=explain or None, as_of=as_of
+        )
 
     async def slot_scores(
         self, type: str, case: str, slot: str, *, as_of: Time = None
@@ -131,9 +137,32 @@ class Reads(Core):
         )
 
     async def evaluate(self, type: str, *, as_of: Time = None) -> answers.Evaluation:
-        """How often a type's fused slots are right, and the sharpness to use."""
+        """How often a type's fused slots are right, and how well they are calibrated."""
         names = "case-types", type, "evaluation"
         return await self._one(answers.Evaluation, *names, timeout=SURVEY_TIMEOUT_S, as_of=as_of)
+
+    async def evaluate_claims(self, *, as_of: Time = None) -> answers.SlotEvaluation | None:
+        """The same for claims, if any is resolved."""
+        found = await self.get("evaluation", timeout=SURVEY_TIMEOUT_S, as_of=as_of)
+        return None if found is None else msgspec.convert(found, answers.SlotEvaluation)
+
+    def review(
+        self, type: str | None = None, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.ReviewItem]:
+        """The unresolved claims and slots, or those of one type, likeliest to be wrong first."""
+        query = {"type": type, "limit": limit, "timeout": SURVEY_TIMEOUT_S, "as_of": as_of}
+        return self._all(answers.ReviewItem, "review", **query)
+
+    def sources(
+        self, type: str | None = None, *, limit: int | None = None, as_of: Time = None
+    ) -> Items[answers.Source]:
+        """What has been learnt of each source, on a type's slots or else on claims."""
+        place = ("case-types", type) if type else ()
+        return self._all(answers.Source, *place, "sources", limit=limit, as_of=as_of)
+
+    def fits(self, *, as_of: Time = None) -> Items[answers.Fit]:
+        """The fits in force."""
+        return self._all(answers.Fit, "fits", as_of=as_of)
 
     async def knows(
         self,

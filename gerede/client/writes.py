@@ -5,8 +5,10 @@ from typing import Any, TypedDict, Unpack
 
 import msgspec
 
-from gerede.client.answers import Resolved, Scores
+from gerede.client.answers import Fit, Resolved, Scores
 from gerede.client.core import Core, Time
+from gerede.client.reads import SURVEY_TIMEOUT_S
+from gerede.client.session import Call
 
 
 class Common(TypedDict, total=False):
@@ -30,6 +32,7 @@ class Writes(Core):
         evidence_for: float | None = None,
         evidence_against: float | None = None,
         base_rate: float | None = None,
+        topic: str | None = None,
         **common: Unpack[Common],
     ) -> str:
         """Gives an opinion on a claim: a vote, belief masses, or counts of evidence."""
@@ -44,6 +47,7 @@ class Writes(Core):
             evidence_for=evidence_for,
             evidence_against=evidence_against,
             base_rate=base_rate,
+            topic=topic,
         )
 
     async def resolve(self, claim: str, truth: bool, **common: Unpack[Common]) -> Resolved:
@@ -51,10 +55,18 @@ class Writes(Core):
         return await self._resolve(_given(common, claim=claim, truth=truth))
 
     async def score(
-        self, agent: str, score: float, *, opponent: str | None = None, **common: Unpack[Common]
+        self,
+        agent: str,
+        score: float,
+        *,
+        opponent: str | None = None,
+        topic: str | None = None,
+        **common: Unpack[Common],
     ) -> str:
         """Records how an agent did, from 0 to 1, alone or against an opponent."""
-        return await self._put("outcomes", common, agent=agent, score=score, opponent=opponent)
+        return await self._put(
+            "outcomes", common, agent=agent, score=score, opponent=opponent, topic=topic
+        )
 
     async def profile(
         self,
@@ -106,10 +118,11 @@ class Writes(Core):
         value: Any,
         *,
         belief: float | None = None,
+        topic: str | None = None,
         **common: Unpack[Common],
     ) -> str:
         """Gives a slot a value. None clears a latest slot, or withdraws a stance in a fused one."""
-        row = _given(common, type=type, case=case, slot=slot, belief=belief)
+        row = _given(common, type=type, case=case, slot=slot, belief=belief, topic=topic)
         return (await self.write("rows", {**row, "value": value}))[0]
 
     async def resolve_slot(
@@ -139,6 +152,11 @@ class Writes(Core):
         """Declares two values of a fused slot the same, in one case or else in all."""
         place = {"type": type, "case": case, "slot": slot}
         return await self._put("aliases", common, **place, value=value, same_as=same_as)
+
+    async def learn(self) -> list[Fit]:
+        """Returns once every fit has taken in all that the node holds."""
+        call = Call("POST", ["learn"], {"timeout": SURVEY_TIMEOUT_S}, b"{}")
+        return msgspec.convert((await self._session.write(call))["fits"], list[Fit])
 
     async def close_case(
         self, type: str, case: str, closed: bool = True, **common: Unpack[Common]

@@ -93,7 +93,8 @@ def terms_of(record: Record) -> list[str]:
 
 @lru_cache(4096)
 def _other_terms(kind: type[Record], source: str) -> str:
-    return f" {KIND_TERMS[kind]} {subject(SOURCE, source)} {RATED * kind.is_rated}"
+    by = "" if kind.is_by_node else subject(SOURCE, source)
+    return f" {KIND_TERMS[kind]} {by} {RATED * kind.is_rated}"
 
 
 class Index:

@@ -5,40 +5,49 @@ from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from gerede.learning.fitting import fit
 from gerede.learning.problem import Problem, Question, Standing
 from gerede.learning.standing import earned
-from gerede.model.learned import CLAIM_LABELS, Bin, by_weight, calibration, calibration_error, read
+from gerede.model.learned import (
+    CLAIM_LABELS,
+    by_weight,
+    calibration,
+    calibration_error,
+    read,
+    shown,
+)
+from gerede.replies import BestSource, SlotEvaluation
 
 # Each part costs a fit.
 PARTS = 5
 
 
-class Assessment(Struct, frozen=True):
-    questions: int
-    accuracy: float
-    calibration_error: float
-    calibration: list[Bin]
-    # The accuracy that weights alone have on the same questions.
-    accuracy_by_weight: float
-
-
-def evaluate(problem: Problem) -> Assessment | None:
+def evaluate(problem: Problem) -> SlotEvaluation | None:
     """Reads each resolved question by a fit that lacked its truth. None if there is none."""
     trials = [trial for part in range(PARTS) for trial in _trials(problem, part)]
     if not trials:
         return None
     bins = calibration((probability, right) for probability, right, _ in trials)
-    return Assessment(
-        questions=len(trials),
-        accuracy=sum(right for _, right, _ in trials) / len(trials),
+    marks, count = _marks(problem.questions), len(trials)
+    best = min({source for source, _ in marks}, key=lambda it: (-marks[it, True], it))
+    return SlotEvaluation(
+        cases=count,
+        accuracy=sum(right for _, right, _ in trials) / count,
         calibration_error=calibration_error(bins),
-        calibration=bins,
-        accuracy_by_weight=sum(right for _, _, right in trials) / len(trials),
+        calibration=shown(bins),
+        by_weight=sum(right for _, _, right in trials) / count,
+        majority_vote=sum(_vote(it) in it.truths for it in problem.questions if it.truths) / count,
+        best_source=BestSource(
+            best, marks[best, True] / count, marks[best, True] + marks[best, False]
+        ),
     )
+
+
+def _vote(question: Question) -> str | None:
+    votes = Counter(value for _, value, _ in question.rows)
+    return min(votes, key=lambda it: (-votes[it], it), default=None)
 
 
 def _trials(problem: Problem, part: int) -> Iterator[tuple[float, bool, bool]]:

@@ -12,11 +12,9 @@ from gerede.learning.standing import standings
 from gerede.learning.table import Floats, Ints, Table, tabulate, units
 from gerede.learning.tempering import Temper, temper
 from gerede.learning.twins import families, voice_shares
+from gerede.model.fits import MIN_AGREEMENTS, MIN_TRUTHS
 from gerede.model.learned import UNIT, Description, Fit, Head, Voice
 
-# With less than either of these to learn from, or a mix of them, weights alone do as well.
-MIN_TRUTHS = 20
-MIN_AGREEMENTS = 50
 # Of two sources that differ, agreement cannot tell which is right.
 _MIN_SOURCES = 3
 # A source keeps its say in this many topics, those in which it differs most, to bound its piece.

@@ -1,8 +1,10 @@
 """What a fit is made from, as plain data that another process can be handed."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+
+Job = Literal["fit", "evaluate"]
 
 
 class Question(Struct, frozen=True, array_like=True, gc=False):

@@ -52,7 +52,7 @@ class Choices:
 
     @classmethod
     def of(cls, table: Table, features: csr_array, offset: Floats) -> Self:
-        return cls(features, offset, table.accepted, table.owner)._only(table.resolved[table.owner])
+        return cls(features, offset, table.accepted, table.owner).only(table.resolved[table.owner])
 
     def regress(self, prior: Prior) -> Floats:
         if not len(self.owner):
@@ -82,7 +82,7 @@ class Choices:
         parts = _PARTS if len(self._start) < _PLENTY else 2
         for part in range(parts):
             held = self.owner % parts == part
-            scores[held] = self._scores(self._only(~held).regress(prior))[held]
+            scores[held] = self._scores(self.only(~held).regress(prior))[held]
         return Trial(self.regress(prior), scores, self._loss(scores)[0] + handicap)
 
     def averaged(self, trials: Sequence[Trial]) -> tuple[Floats, Floats]:
@@ -96,7 +96,7 @@ class Choices:
     def _start(self) -> Ints:
         return np.flatnonzero(np.diff(self.owner, prepend=-1))
 
-    def _only(self, cells: Flags) -> Self:
+    def only(self, cells: Flags) -> Self:
         owner = np.unique(self.owner[cells], return_inverse=True)[1]
         return type(self)(self.features[cells], self.offset[cells], self.accepted[cells], owner)
 

@@ -8,19 +8,20 @@ from typing import NamedTuple, Self, cast
 
 from gerede.model.aliases import Declared, Thesaurus
 from gerede.model.estimates import Calibration, estimate
+from gerede.model.fits import Model
 from gerede.model.fold import Fold, on_since
+from gerede.model.fusion import fused
 from gerede.model.likeness import key
 from gerede.model.sides import Sides
 from gerede.model.slots import (
     CLEARED,
     Stance,
-    fused,
     latest,
     many,
     meaning,
     misfit,
-    ranked,
 )
+from gerede.model.topics import Topics, name_topic, topic_of
 from gerede.model.verdicts import Verdict, revised
 from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
@@ -95,6 +96,7 @@ class CaseFile(Fold):
     # Also of slots that the type no longer has.
     verdicts: dict[str, Verdict] = {}
     aliases: dict[str, list[Declared]] = {}
+    topics: Topics = {}
 
     @classmethod
     def shaped_by(cls, case: str, /) -> str:
@@ -121,6 +123,8 @@ class CaseFile(Fold):
     def _add_row(self, slot: Slot, row: Row) -> None:
         if misfit(slot, row.value):
             return
+        if row.topic:
+            name_topic(self.topics, row)
         value, side = spelling(row.value), ""
         if value != CLEARED and (slot.values or slot.mode == "fused"):
             side = meaning(slot, value) or ""
@@ -157,13 +161,17 @@ class CaseFile(Fold):
         own = [Thesaurus(slot).read_on(self.aliases[name])] if name in self.aliases else []
         return own + ([definition.thesaurus(name, slot)] if name in definition.aliases else [])
 
+    def sides(self, name: str, slot: Slot, definition: Definition) -> Sides:
+        thesauri = self.thesauri(name, slot, definition)
+        return Sides(slot, self.stances.get(name, {}), self.verdicts.get(name), thesauri)
+
     def answer(self, type: str, case: str, context: "Context") -> CaseAnswer:
         slots = {name: self._settled(name, slot, context) for name, slot in self.slots.items()}
         sent = cast(dict[str, AnySlot | None], slots)
         return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], sent)
 
     def _settled(self, name: str, slot: Slot, context: "Context") -> SlotAnswer:
-        definition, weights, muted, calibrations = context
+        definition, weights, muted, calibrations, models, explain = context
         stances = self.stances.get(name, {})
         if muted:
             stances = {source: it for source, it in stances.items() if source not in muted}
@@ -171,14 +179,11 @@ class CaseFile(Fold):
             return latest(stances)
         if slot.mode == "many":
             return many(self.mentions.get(name, {}), muted)
-        verdict = self.verdicts.get(name)
-        truth = verdict.truth if verdict else None
         if slot.mode == "estimate":
+            truth = self.verdicts[name].truth if name in self.verdicts else None
             return estimate(stances, weights, slot.tolerated, calibrations[name], truth)
-        sides = Sides(slot, stances, verdict, self.thesauri(name, slot, definition))
-        if truth and slot.values:
-            truth = meaning(slot, truth) or truth
-        return fused(ranked(sides.taken(), weights, slot.sharpness), truth, sides.accepted())
+        sides = self.sides(name, slot, definition)._replace(stances=stances)
+        return fused(sides, weights, models[name], topic_of(self.topics), explain)
 
 
 class Context(NamedTuple):
@@ -189,6 +194,9 @@ class Context(NamedTuple):
     muted: set[str]
     # By slot, for estimates.
     calibrations: dict[str, Calibration]
+    # By slot, for fused ones.
+    models: dict[str, Model | None]
+    explain: bool
 
 
 def _declare(aliases: dict[str, list[Declared]], alias: Alias) -> None:

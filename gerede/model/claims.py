@@ -8,7 +8,9 @@ from msgspec import Struct
 from gerede.exact import GRAIN, QUIRE_SCALE, from_quire, grains, to_quire
 from gerede.model.fold import Fold
 from gerede.model.games import Score, scored
+from gerede.model.learned import Fit, Word, basis, read_claim, side
 from gerede.model.opinions import PRIOR_GRAINS, PRIOR_WEIGHT, discount, masses
+from gerede.model.topics import Topics, name_topic, topic_of
 from gerede.model.verdicts import Verdict, revised
 from gerede.records.kinds import Opinion, Record, Resolution
 from gerede.records.subjects import CLAIM
@@ -96,6 +98,7 @@ class Claim(Fold):
     accounts: dict[str, Account] = {}
     verdict: Verdict | None = None
     torn: bool = False
+    topics: Topics = {}
 
     def add(self, record: Record) -> None:
         if isinstance(record, Opinion):
@@ -105,6 +108,8 @@ class Claim(Fold):
                 account = self.accounts[record.source] = Account()
             if not account.add(record):
                 self.torn = True
+            if record.topic:
+                name_topic(self.topics, record)
         elif isinstance(record, Resolution):
             self.verdict = revised(self.verdict, record)
 
@@ -114,16 +119,39 @@ class Claim(Fold):
         stated = {name: Account(old.stated_id, old.stated) for name, old in self.accounts.items()}
         return type(self)(accounts=stated)
 
-    def answer(self, claim: str, weights: Mapping[str, float]) -> ClaimAnswer:
+    def answer(
+        self, claim: str, weights: Mapping[str, float], fit: Fit | None = None
+    ) -> ClaimAnswer:
         sums = [account.evidence() for account in self.accounts.values()]
         trusted, conflict = _trusted(sums, [weights[source] for source in self.accounts])
         truth = self.verdict.truth == _TRUE if self.verdict else None
-        return ClaimAnswer(claim, self.opinions, len(sums), conflict, truth, _fused(sums), trusted)
+        topic, probability = topic_of(self.topics), trusted.probability
+        if truth is not None:
+            probability = float(truth)
+        elif fit and (words := self.words(weights)):
+            probability = read_claim(fit, words, topic, trusted.base_rate)
+        else:
+            fit = None
+        rests_on, learnt_from = basis(fit, truth is not None)
+        counts = self.opinions, len(sums), conflict
+        return ClaimAnswer(
+            claim, probability, rests_on, learnt_from, *counts, truth, _fused(sums), trusted, topic
+        )
 
-    def explain(self, source: str, weight: float, ids: list[str]) -> AccountAnswer:
+    def words(self, weights: Mapping[str, float]) -> list[Word]:
+        """The sides of those who take one, and are not muted."""
+        words = []
+        for source, account in self.accounts.items():
+            given = account.evidence()
+            if given.support != given.against and (weight := weights[source]):
+                label, evidence = side(given.support, given.against)
+                words.append((source, label, evidence, weight))
+        return words
+
+    def explain(self, source: str, weight: float, share: float, ids: list[str]) -> AccountAnswer:
         given = self.accounts[source].evidence()
         discounted, _ = _trusted([given], [weight])
-        return AccountAnswer(source, given.masses(), weight, discounted, ids)
+        return AccountAnswer(source, given.masses(), weight, discounted, share, ids)
 
     def scores(self, verdict: Verdict) -> dict[str, Score]:
         """What each source earns, if these accounts are the sides that were taken."""

@@ -13,12 +13,14 @@ row, divided among its twins, and faded if its weight has fallen.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import mul
-from typing import Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from gerede.exact import GRAIN, exp, ln, sigmoid, total
 from gerede.model.opinions import PRIOR_WEIGHT, discount
+from gerede.replies import Basis, CalibrationBin
 
 # Every fraction and score in a fit is a whole number of ten-thousandths: finer than data can tell.
 UNIT = 10_000
@@ -33,6 +35,11 @@ _MAX_EVIDENCE = 198 * GRAIN
 
 # A source, the key of its value, the evidence of its row in grains, and its present weight.
 Word = tuple[str, str, int, float]
+# With these bounds, no fit that decodes can make a read fail.
+Score = Annotated[int, Meta(ge=-(1 << 40), le=1 << 40)]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Portion = Annotated[int, Meta(ge=0, le=UNIT)]
 
 
 class Bin(Struct, frozen=True, array_like=True):
@@ -61,7 +68,7 @@ class Description(Struct, frozen=True):
     answers: int
     resolved: int
     # With a 95% interval. If none of its answers is resolved, this is agreement with the others.
-    accuracy: int
+    accuracy: Portion
     low: int
     high: int
     mistakes: list[Mistake]
@@ -75,20 +82,20 @@ class Voice(Struct, frozen=True, omit_defaults=True):
     """One source's piece of a fit. It depends on the head, and on no other piece."""
 
     # The weight at which it has its whole say.
-    weight: int
-    say: int
+    weight: Positive
+    say: Score
     # For each label that it has given, the score of every label. Other values get `skill`.
-    scores: dict[str, list[int]]
-    skill: int
+    scores: dict[str, list[Score]]
+    skill: Score
     # The least and the most evidence that it has given, in grains.
-    timid: int
-    bold: int
+    timid: Count
+    bold: Count
     description: Description
     # Its say grows by `lean` for each unit of `firmness` above its `usual` one.
-    lean: int = 0
-    usual: int = 0
+    lean: Score = 0
+    usual: Score = 0
     # What its say gains or loses in a topic.
-    topics: dict[str, int] = {}
+    topics: dict[str, Score] = {}
     # Twins have the same family. Zero is none.
     family: int = 0
 
@@ -101,15 +108,15 @@ class Head(Struct, frozen=True):
     truths: int
     # The values that are candidates even if nobody gives them. Free text has none.
     labels: list[str]
-    priors: list[int]
+    priors: list[Score]
     # The score of "none of these", unless the labels are all that can be true.
-    none: int | None
+    none: Score | None
     # Among how many values a source chooses.
-    breadth: int
+    breadth: Positive
     # How far one more voice only repeats the others.
-    echo: int
+    echo: Count
     # The share of probability that is spread evenly, since at times everyone is fooled.
-    lapse: int
+    lapse: Portion
     # How resolved questions fared while they were held out.
     calibration: list[Bin]
 
@@ -117,6 +124,12 @@ class Head(Struct, frozen=True):
 class Fit(Struct, frozen=True):
     head: Head
     voices: dict[str, Voice]
+
+    def __post_init__(self) -> None:
+        labels = CLAIM_LABELS if self.head.claims else self.head.labels
+        rows = (row for voice in self.voices.values() for row in voice.scores.values())
+        if {len(self.head.labels), len(self.head.priors), *map(len, rows)} != {len(labels)}:
+            raise ValueError("a fit has one score for each label")
 
 
 class Reading(NamedTuple):
@@ -130,18 +143,11 @@ class Reading(NamedTuple):
         return next(iter(self.probabilities))
 
 
-class Share(NamedTuple):
-    """How far a source moved a candidate against its rivals, and its part in all such moves."""
-
-    log_odds: float
-    share: float
-
-
-def basis(fit: Fit | None) -> Literal["weights", "agreement", "truths"]:
-    """What answers rest on. The head says how many truths."""
-    if fit is None:
-        return "weights"
-    return "truths" if fit.head.truths else "agreement"
+def basis(fit: Fit | None, is_resolved: bool = False) -> tuple[Basis, int]:
+    """What an answer rests on, and from how many truths that was learnt."""
+    if is_resolved or fit is None:
+        return "resolution" if is_resolved else "weights", 0
+    return "truths" if fit.head.truths else "agreement", fit.head.truths
 
 
 def side(support: int, against: int) -> tuple[str, int]:
@@ -200,24 +206,28 @@ def read_claim(
 
 
 def shares(
-    fit: Fit,
+    fit: Fit | None,
     words: Collection[Word],
     candidate: str,
     topic: str | None = None,
     base_rate: float = 0.5,
-) -> dict[str, Share]:
-    """Each source's part in a candidate's probability. The shares' sizes sum to one."""
-    reading = read(fit, words, topic, base_rate)
-    rivals = {value: p for value, p in reading.probabilities.items() if value != candidate}
-    rest = total([*rivals.values(), reading.none]) or 1.0
-    terms, voices, _ = _terms(fit, words, topic, base_rate)
-    moves = dict.fromkeys(sorted(word[0] for word in words), 0.0)
-    for term in terms:
-        scores = _sums(fit.head, [term])
-        against = total(score * (rivals.get(value, 0.0) / rest) for value, score in scores.items())
-        moves[term[0]] = (scores.get(candidate, 0) - against) * _scale(fit.head, voices)
+) -> dict[str, float]:
+    """Each source's part in moving a candidate against its rivals. The sizes sum to one."""
+    moves = {}
+    if fit and words:
+        reading = read(fit, words, topic, base_rate)
+        rivals = {value: p for value, p in reading.probabilities.items() if value != candidate}
+        rest = total([*rivals.values(), reading.none]) or 1.0
+        for term in _terms(fit, words, topic, base_rate)[0]:
+            scores = {it: score / GRAIN / UNIT for it, score in _sums(fit.head, [term]).items()}
+            against = total(score * (rivals.get(it, 0.0) / rest) for it, score in scores.items())
+            moves[term[0]] = scores.get(candidate, 0.0) - against
+    else:
+        for source, value, evidence, weight in words:
+            moves[source] = _trusted(evidence, weight) * (1 if value == candidate else -1)
     whole = total(map(abs, moves.values())) or 1.0
-    return {source: Share(move, move / whole) for source, move in moves.items()}
+    # Adding zero turns -0.0 into 0.0.
+    return {source: move / whole + 0.0 for source, move in moves.items()}
 
 
 def by_weight(words: Iterable[Word], labels: int | None) -> Reading:
@@ -235,11 +245,6 @@ def by_weight(words: Iterable[Word], labels: int | None) -> Reading:
     return _ranked(chances, even * (breadth - len(amounts)) / whole)
 
 
-def review_key(probability: float, name: str) -> tuple[float, str]:
-    """Sorts first the questions whose favourite, of this probability, is likeliest to be wrong."""
-    return probability, name
-
-
 def calibration(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
     """Answers, each a probability and whether it was right, in equal bins."""
     bins: list[list[tuple[float, bool]]] = [[] for _ in range(BINS)]
@@ -248,6 +253,14 @@ def calibration(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
     return [
         Bin(len(it), sum(right for _, right in it), round(total(p for p, _ in it) * UNIT))
         for it in bins
+    ]
+
+
+def shown(bins: Iterable[Bin]) -> list[CalibrationBin]:
+    return [
+        CalibrationBin(n, stated / UNIT / n, right / n)
+        for n, right, stated in map(astuple, bins)
+        if n
     ]
 
 

@@ -45,6 +45,27 @@ class Sides(NamedTuple):
             if source != self.verdict.resolver and it.value != CLEARED and it.evidence
         }
 
+    def examples(self) -> dict[str, Stance]:
+        """The judged stances, to learn from. One that is right only by its own alias is none."""
+        taken, judges = self.taken(), {it for each in self.thesauri for it in each.judges}
+        return {
+            source: taken[source]
+            for source, it in self.judged().items()
+            if source not in judges
+            or (it.meaning in self.accepted()) == (it.meaning in self.accepted(source))
+        }
+
+    def with_stances(self, other: "Sides") -> "Sides":
+        """These sides, with the stances and the verdict that another definition has read."""
+        stances = other.stances
+        if other.slot != self.slot:
+            stances = {
+                source: it._replace(meaning=found)
+                for source, it in stances.items()
+                if (found := meaning(self.slot, it.value))
+            }
+        return self._replace(stances=stances, verdict=other.verdict)
+
     def scores(self) -> dict[str, Score]:
         assert self.verdict
         stances, scores = self.judged(), {}

@@ -1,20 +1,17 @@
 """Which values a slot takes, and how it settles its rows. Values here are canonical JSON text."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
 from msgspec import Raw
 
-from gerede.exact import GRAIN, from_quire, power, to_quire
 from gerede.model.likeness import Members, key, number
 from gerede.model.limits import MAX_LISTED, shortened
-from gerede.model.opinions import PRIOR_WEIGHT, discount
 from gerede.records.kinds import Slot
 from gerede.records.values import NULL, spelling
-from gerede.replies import Candidate, FusedAnswer, LatestAnswer, ManyAnswer
+from gerede.replies import LatestAnswer, ManyAnswer
 
 CLEARED = spelling(NULL)
 
@@ -32,17 +29,6 @@ class Stance(NamedTuple):
     evidence: int
     # In a fused slot: what its value is counted as.
     meaning: str = ""
-
-
-class Backing(NamedTuple):
-    """The sources behind one meaning."""
-
-    meaning: str
-    # The commonest first.
-    spellings: list[str]
-    # In the quire.
-    evidence: int
-    sources: list[str]
 
 
 def misfit(slot: Slot, value: Raw) -> str | None:
@@ -93,60 +79,3 @@ def many(mentions: Mapping[str, Mapping[str, str]], muted: Collection[str]) -> M
     if not firsts:
         return None
     return ManyAnswer([Raw(value) for _, value in firsts[:MAX_LISTED]], shortened(firsts))
-
-
-def ranked(
-    stances: Mapping[str, Stance], weights: Mapping[str, float], sharpness: float | None
-) -> list[Backing]:
-    """What stands behind each meaning, the winner first."""
-    amounts = {}
-    for source, stance in stances.items():
-        amount = stance.evidence / GRAIN
-        amounts[source] = amount * discount(amount, weights[source])
-    strongest = max(amounts.values(), default=0.0)
-    totals: dict[str, int] = {}
-    sources: dict[str, list[str]] = {}
-    for source, amount in amounts.items():
-        if sharpness and strongest:
-            amount *= power(amount / strongest, sharpness - 1.0)
-        side = stances[source].meaning
-        totals[side] = totals.get(side, 0) + to_quire(amount)
-        sources.setdefault(side, []).append(source)
-    backings = [
-        Backing(side, _commonest_first([stances[it].value for it in by]), totals[side], sorted(by))
-        for side, by in sources.items()
-    ]
-    return sorted(backings, key=lambda it: (-it.evidence, it.spellings[0]))
-
-
-def _commonest_first(spellings: list[str]) -> list[str]:
-    if spellings.count(spellings[0]) == len(spellings):
-        return spellings[:1]
-    counts = Counter(spellings)
-    return sorted(counts, key=lambda it: (-counts[it], it))
-
-
-def fused(ranking: list[Backing], truth: str | None, accepted: Set[str]) -> FusedAnswer | None:
-    if not ranking and truth is None:
-        return None
-    whole = PRIOR_WEIGHT + from_quire(sum(it.evidence for it in ranking))
-    chosen = ranking[:1] if truth is None else [it for it in ranking if it.meaning in accepted]
-    return FusedAnswer(
-        value=Raw(truth or ranking[0].spellings[0]),
-        belief=from_quire(sum(it.evidence for it in chosen)) / whole,
-        uncertainty=PRIOR_WEIGHT / whole,
-        contested=len(ranking) > 1 and 2 * ranking[1].evidence >= ranking[0].evidence,
-        truth=Raw(truth) if truth else NULL,
-        candidates=[
-            Candidate(
-                value=Raw(it.spellings[0]),
-                belief=from_quire(it.evidence) / whole,
-                sources=it.sources[:MAX_LISTED],
-                also=[Raw(other) for other in it.spellings[1 : MAX_LISTED + 1]],
-                right=None if truth is None else it.meaning in accepted,
-                truncated=shortened(it.sources),
-            )
-            for it in ranking[:MAX_LISTED]
-        ],
-        truncated=shortened(ranking),
-    )

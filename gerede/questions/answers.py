@@ -14,11 +14,22 @@ import msgspec
 from gerede.errors import NotFound
 from gerede.model.cases import CaseFile, Context, Definition
 from gerede.model.claims import Claim
+from gerede.model.learned import TRUE, shares
 from gerede.model.limits import MAX_LISTED, shortened
 from gerede.questions.queries import FactQuery
 from gerede.records.blocks import encode
 from gerede.records.kinds import CaseType, Opinion, Record, Row
-from gerede.records.subjects import CASE, CLAIM, FACT, case_of, case_subject, name_of, subject
+from gerede.records.subjects import (
+    CASE,
+    CLAIM,
+    FACT,
+    LESSON,
+    case_of,
+    case_subject,
+    lesson_subject,
+    name_of,
+    subject,
+)
 from gerede.replies import (
     AnswersDigest,
     CaseAnswer,
@@ -36,18 +47,20 @@ from gerede.work import Work
 
 def claim(views: Views, name: str, explain: bool = False) -> Work[ClaimAnswer]:
     ids = (yield from _account_ids(views, name)) if explain else {}
-    weights: dict[str, float] = {}
+    model = yield from views.lessons.model(LESSON)
+    fit, weights = model.fit if model else None, dict[str, float]()
     while True:
         fold = yield from views.folds.of(Claim, name)
         if not (missing := fold.accounts.keys() - weights.keys()):
             break
         weights |= yield from views.trust.weights(missing)
-    answer = fold.answer(name, weights)
+    answer = fold.answer(name, weights, fit)
     if explain:
         accounts = []
+        parts = shares(fit, fold.words(weights), TRUE, answer.topic, answer.trusted.base_rate)
         for source in sorted(fold.accounts)[:MAX_LISTED]:
-            own = ids.get(source, [])
-            accounts.append(fold.explain(source, weights[source], own[:MAX_LISTED]))
+            own, share = ids.get(source, []), parts.get(source, 0.0)
+            accounts.append(fold.explain(source, weights[source], share, own[:MAX_LISTED]))
             accounts[-1].truncated = shortened(own)
         # Unlike a list, a tuple is sent even if it is empty.
         answer.accounts, answer.truncated = tuple(accounts), shortened(fold.accounts)
@@ -67,9 +80,9 @@ def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
     return CaseTypeAnswer(name, slots, definition.source, definition.id)
 
 
-def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
+def case(views: Views, type: str, name: str, explain: bool = False) -> Work[CaseAnswer]:
     yield from defined(views, type)
-    context = Context((yield from views.folds.of(Definition, type)), {}, set(), {})
+    context = Context((yield from views.folds.of(Definition, type)), {}, set(), {}, {}, explain)
     checked: set[str] = set()
     while True:
         fold = yield from views.folds.of(CaseFile, type, name)
@@ -78,8 +91,15 @@ def case(views: Views, type: str, name: str) -> Work[CaseAnswer]:
             fold.sources() - checked,
         )
         estimates = {it for it, slot in fold.slots.items() if slot.mode == "estimate"}
-        if not unweighed and not unchecked and estimates <= context.calibrations.keys():
+        unread = {
+            name: slot
+            for name, slot in fold.slots.items()
+            if slot.mode == "fused" and name not in context.models
+        }
+        if not (unweighed or unchecked or unread) and estimates <= context.calibrations.keys():
             break
+        for slot, form in unread.items():
+            context.models[slot] = yield from views.lessons.model(lesson_subject(type, slot), form)
         context.weights.update((yield from views.trust.weights(unweighed)))
         for slot in sorted(estimates):
             context.calibrations[slot] = yield from views.trust.ratings.calibration(type, slot)

@@ -77,7 +77,7 @@ def trust(views: Views, page: TrustQuery) -> Work[Listing[TrustAnswer]]:
         found = yield from views.trust.answer(key[1])
         return found if page.alarm in (None, *found.alarms) else None
 
-    return (yield from _page(page, ranking[start:], answer))
+    return (yield from paginate(page, ranking[start:], answer))
 
 
 def derivations(views: Views, page: Paged, agent: str) -> Work[Listing[Derivation]]:
@@ -119,8 +119,8 @@ def coherence(views: Views, page: Paged, agent: str) -> Work[Listing[CoherenceSt
 def claims(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     if page.order == "conflict":
         return (yield from _conflicts(views, page))
-    terms = yield from _claim_terms(views, page, _after_term(page, CLAIM))
-    return (yield from _page(page, terms, partial(_passing_claim, views, page), name_of))
+    terms = yield from _claim_terms(views, page, after_term(page, CLAIM))
+    return (yield from paginate(page, terms, partial(_passing_claim, views, page), name_of))
 
 
 def _claim_terms(views: Views, wanted: ClaimsQuery, after: str) -> Work[Iterable[str]]:
@@ -174,8 +174,8 @@ def case_types(views: Views, page: Paged) -> Work[Listing[CaseTypeAnswer]]:
             return None
         return (yield from answers.case_type(views, name_of(term)))
 
-    terms = views.index.terms(CASE_TYPE, _after_term(page, CASE_TYPE))
-    return _page(page, terms, answer, name_of)
+    terms = views.index.terms(CASE_TYPE, after_term(page, CASE_TYPE))
+    return paginate(page, terms, answer, name_of)
 
 
 def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]]:
@@ -187,8 +187,8 @@ def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]
         return found if page.contested in (None, disputed) else None
 
     yield from answers.defined(views, type)
-    terms = views.index.terms(case_subject(type, ""), _after_term(page, CASE))
-    return (yield from _page(page, terms, answer, name_of))
+    terms = views.index.terms(case_subject(type, ""), after_term(page, CASE))
+    return (yield from paginate(page, terms, answer, name_of))
 
 
 def facts(views: Views, page: FactsQuery) -> Work[Listing[FactAnswer]]:
@@ -196,8 +196,8 @@ def facts(views: Views, page: FactsQuery) -> Work[Listing[FactAnswer]]:
         found = yield from answers.about(views, term)
         return found if isinstance(found, FactAnswer) else None
 
-    terms = views.index.terms(subject(FACT, page.prefix or ""), _after_term(page, FACT))
-    return _page(page, terms, answer, name_of)
+    terms = views.index.terms(subject(FACT, page.prefix or ""), after_term(page, FACT))
+    return paginate(page, terms, answer, name_of)
 
 
 def rows(views: Views, page: HistoryQuery, type: str, case: str) -> Work[Listing[RowAnswer]]:
@@ -228,7 +228,7 @@ def rows(views: Views, page: HistoryQuery, type: str, case: str) -> Work[Listing
 def lineage(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]:
     after = page.start(str, "")
     names = sorted(it for it in (yield from views.folds.of(Lineage, agent)).facts if it > after)
-    return (yield from _page(page, names, lambda fact: answers.lineage_item(views, agent, fact)))
+    return (yield from paginate(page, names, lambda fact: answers.lineage_item(views, agent, fact)))
 
 
 def records(views: Views, page: RecordsQuery) -> Work[Listing[Raw]]:
@@ -254,7 +254,7 @@ def _hit(subject: str) -> Hit:
     return Hit("claim" if subject[0] == CLAIM else "fact", name_of(subject))
 
 
-def _page(
+def paginate(
     page: Paged,
     keys: Iterable[K],
     answer: Callable[[K], Work[T | None]],
@@ -276,6 +276,6 @@ def _page(
     return Listing(items, None)
 
 
-def _after_term(page: Paged, family: str) -> str:
+def after_term(page: Paged, family: str) -> str:
     name = page.start(str, "")
     return subject(family, name) if name else ""

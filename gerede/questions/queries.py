@@ -68,8 +68,16 @@ def kind_term(kind: str) -> str:
     return subject(KIND, kind)
 
 
-class ClaimQuery(Read, frozen=True, kw_only=True):
+class ExplainQuery(Read, frozen=True, kw_only=True):
     explain: bool = False
+
+
+class AgentQuery(Read, frozen=True, kw_only=True):
+    topic: Annotated[Name | None, Meta(description="Count only the outcomes in this topic")] = None
+
+
+class ReviewQuery(Paged, frozen=True, kw_only=True):
+    type: Annotated[Name | None, Meta(description="Only the cases of this type")] = None
 
 
 class ClaimsQuery(Paged, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gerede import replies
 from gerede.model.policy import Policy
-from gerede.questions import answers, evaluation, history, lists, queries, scores
+from gerede.questions import answers, history, learning, lists, queries, scores, topics
 from gerede.records.kinds import AnyRecord
 from gerede.records.roles import Role
 from gerede.replies import Listing
@@ -34,7 +34,7 @@ QUESTIONS = [
         "What the sources make of a claim, as given and as trusted.",
         lambda views, query, claim: answers.claim(views, claim, query.explain),
         replies.ClaimAnswer,
-        queries.ClaimQuery,
+        queries.ExplainQuery,
         is_kept=True,
     ),
     Question(
@@ -54,8 +54,9 @@ QUESTIONS = [
     Question(
         "/v1/trust/{agent}",
         "An agent's weight, and all that goes into it.",
-        lambda views, _, agent: views.trust.answer(agent),
+        lambda views, query, agent: topics.trust(views, agent, query.topic),
         replies.TrustAnswer,
+        queries.AgentQuery,
         is_kept=True,
     ),
     Question(
@@ -93,17 +94,40 @@ QUESTIONS = [
         replies.CaseTypeAnswer,
     ),
     Question(
-        "/v1/case-types/{type}/evaluation",
-        "Each fused slot's cross-validated accuracy, and the sharpness to use.",
-        lambda views, _, type: evaluation.evaluate(views, type),
-        replies.Evaluation,
+        "/v1/case-types/{type}/sources",
+        "What the fits have learnt of each source, by slot and name.",
+        learning.sources,
+        Listing[replies.SourceAnswer],
+        queries.Paged,
+    ),
+    Question(
+        "/v1/sources",
+        "What the fit to claims has learnt of each source, by name.",
+        learning.sources,
+        Listing[replies.SourceAnswer],
+        queries.Paged,
+    ),
+    Question(
+        "/v1/fits",
+        "The fits in force, with their calibration.",
+        learning.fits,
+        Listing[replies.FitAnswer],
+        queries.Paged,
+    ),
+    Question(
+        "/v1/review",
+        "Unresolved claims and slots, those likeliest to be wrong first.",
+        learning.review,
+        Listing[replies.ReviewItem],
+        queries.ReviewQuery,
         is_survey=True,
     ),
     Question(
         "/v1/cases/{type}/{case}",
         "The snapshot of a case.",
-        lambda views, _, type, case: answers.case(views, type, case),
+        lambda views, query, type, case: answers.case(views, type, case, query.explain),
         replies.CaseAnswer,
+        queries.ExplainQuery,
         is_kept=True,
     ),
     Question(

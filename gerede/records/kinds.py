@@ -27,6 +27,7 @@ from gerede.records.subjects import (
     PLAYER,
     POLICY,
     case_subject,
+    lesson_subject,
     subject,
 )
 from gerede.records.values import (
@@ -63,6 +64,8 @@ class Record(Part, tag_field="kind", kw_only=True):
     may_be_about: ClassVar[About] = About.ANYONE
     # Whether it can change what its first subject adds to the ratings, after the sides are taken.
     is_rated: ClassVar[bool] = False
+    # Whether its source is a node, which does not become an agent by it.
+    is_by_node: ClassVar[bool] = False
 
     id: Annotated[Id, STAMPED] = ""
     source: Name = ""
@@ -111,6 +114,7 @@ class Opinion(Record, tag="opinion", kw_only=True):
     evidence_for: Evidence | None = None
     evidence_against: Evidence | None = None
     base_rate: Fraction = 0.5
+    topic: Name | None = None
     evidence: Annotated[tuple[Grains, Grains], STAMPED] = (0, 0)
 
     def __post_init__(self) -> None:
@@ -144,6 +148,7 @@ class Outcome(Record, tag="outcome", kw_only=True):
     agent: Name
     score: Fraction
     opponent: Name | None = None
+    topic: Name | None = None
 
     def __post_init__(self) -> None:
         if self.agent == self.opponent:
@@ -242,14 +247,13 @@ class Slot(Part, kw_only=True, omit_defaults=False):
     mode: Literal["latest", "fused", "many", "estimate"] = "latest"
     values: Annotated[list[Raw], Meta(min_length=1, max_length=1000)] | None = None
     type: Literal["string", "number", "boolean", "set"] | None = None
-    sharpness: Annotated[float, Meta(ge=1, le=4)] | None = None
+    # Stored types have it. It has no effect, and a new definition may not set it.
+    sharpness: Annotated[float | None, STAMPED] = None
     # Left out unless given, so that a type without them is stored in the bytes that it always was.
     match: Literal["loose", "exact"] | UnsetType = UNSET
     tolerance: Annotated[float, Meta(ge=0)] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        if self.sharpness is not None and self.mode != "fused":
-            raise ValueError("only a fused slot takes `sharpness`")
         if self.match == "loose" and self.mode != "fused":
             raise ValueError("only a fused slot matches loosely")
         if self.tolerance is not UNSET and self.mode != "estimate":
@@ -304,6 +308,7 @@ class Row(CaseRecord, tag="row", kw_only=True):
     slot: Name
     value: Raw
     belief: Fraction | None = None
+    topic: Name | None = None
     evidence: Annotated[Grains, STAMPED] = 0
 
     def __post_init__(self) -> None:
@@ -402,6 +407,27 @@ class Delivery(Record, tag="delivery", kw_only=True):
 
     def subjects(self) -> tuple[str, ...]:
         return subject(FACT, self.fact), subject(LINEAGE, self.source)
+
+
+class FitPart(Record, tag="fit", kw_only=True):
+    """A part of the model that a node, the `source`, has fitted to a slot or to all claims."""
+
+    is_by_node = True
+
+    type: Name | None = None
+    slot: Name | None = None
+    # Of all the pieces together. They count only once every one is there.
+    hash: Name
+    part: Annotated[int, Meta(ge=0)]
+    parts: Annotated[int, Meta(ge=1)]
+    piece: bytes
+
+    def __post_init__(self) -> None:
+        if self.part >= self.parts:
+            raise ValueError("`part` counts from 0, and is below `parts`")
+
+    def subjects(self) -> tuple[str, ...]:
+        return (lesson_subject(self.type, self.slot),)
 
 
 class Retraction(Record, tag="retraction", kw_only=True):

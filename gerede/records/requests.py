@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, inspect
@@ -19,6 +19,8 @@ from gerede.records.values import (
     NAME_RULE,
     normal_name,
 )
+
+T = TypeVar("T")
 
 MAX_REQUEST_BYTES = 16 << 20
 MAX_RECORD_BYTES = 256 << 10
@@ -62,6 +64,16 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
         if beyond_ascii:
             _normalise(index, record)
     return records
+
+
+def parse_other(body: bytes, type: type[T]) -> T:
+    """The body of a request that writes no record."""
+    try:
+        return msgspec.json.decode(body, type=type)
+    except msgspec.ValidationError as error:
+        raise Invalid(plain_cause(str(error))) from None
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"the body is not JSON: {error}") from None
 
 
 def refusal(

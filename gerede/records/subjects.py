@@ -13,6 +13,7 @@ FACT = "f"
 LINEAGE = "l"
 GROUP = "g"
 POLICY = "p"
+LESSON = "m"
 # Every record is also filed under its source and its kind, an outcome under its players, and all
 # that the ratings follow under one more term. These have no fold.
 SOURCE = "s"
@@ -38,6 +39,11 @@ def names_of(subject: str) -> list[str]:
 
 def case_subject(type: str, case: str) -> str:
     return subject(CASE, type, case)
+
+
+def lesson_subject(type: str | None = None, slot: str | None = None) -> str:
+    """What a fit is about: a fused slot, or else all claims."""
+    return subject(LESSON, type, slot) if type and slot else LESSON
 
 
 def case_of(subject: str) -> tuple[str, str]:

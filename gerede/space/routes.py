@@ -18,7 +18,7 @@ from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record, Resolution
 from gerede.records.requests import MAX_RECORDS, parse
 from gerede.records.roles import Role
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
-from gerede.space import streams
+from gerede.space import learning, streams
 from gerede.space.access import authorise, authorise_by_history
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
@@ -115,6 +115,7 @@ ROUTES = [
         Route("GET", it.path, it.role, partial(_ask, it), it.summary, it.query, reply=it.reply)
         for it in QUESTIONS
     ),
+    *learning.ROUTES,
     *streams.ROUTES,
     Route(
         "GET", "/v1/status", Role.READER, _status, "This node and its peers.", Timed, None, Status

@@ -15,6 +15,7 @@ from gerede.replies import Status
 from gerede.space.alarms import Alarms
 from gerede.space.calls import Call
 from gerede.space.copies import Copies
+from gerede.space.learner import Learner
 from gerede.space.quotas import Quotas
 from gerede.space.store import Store
 from gerede.space.writer import Writer
@@ -34,6 +35,7 @@ class Service:
     writer: Writer
     copies: Copies
     alarms: Alarms
+    learner: Learner
     quotas: Quotas
     clock: Callable[[], Now]
     status: Callable[[], Status]

@@ -6,7 +6,7 @@ and carry frames to and from its `replica`.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -25,8 +25,10 @@ from gerede.space.calls import Call, Reply, Route
 from gerede.space.chores import Chores
 from gerede.space.copies import Copies
 from gerede.space.directory import LOG_FILE, Directory
+from gerede.space.learner import Learner
 from gerede.space.quotas import Quotas
 from gerede.space.service import Service
+from gerede.space.solver import Solve, solve_apart
 from gerede.space.store import Store
 from gerede.space.writer import Writer
 from gerede.work import Task, sleep
@@ -40,14 +42,19 @@ class Space:
         clock: Callable[[], Now],
         rng: Random,
         carry_out: Callable[[Outward], object] = lambda effect: None,
+        solve: Solve | None = None,
     ) -> None:
-        """Without `settings` it is no node: it has no peers, and opens any cluster's directory."""
+        """Without `settings` it is no node: it has no peers, and opens any cluster's directory.
+
+        It then fits only when it is asked to. Without `solve`, fitting runs in a child process.
+        """
         # For the status. The driver sets them, and makes them happen.
         self.faults: Faults | None = None
         self.quotas = Quotas()
         self._clock = clock
         self._carry_out = carry_out
         self._store = store = _open(path, settings, rng, carry_out)
+        self._is_node = settings is not None
         settings = settings or Settings(store.log.identity.cluster, store.node)
         remembered = store.log.members if settings.gossips else []
         self.replica = Replica(settings, store.log, store.short_digest, remembered, rng)
@@ -55,8 +62,17 @@ class Space:
         self._writer = Writer(store, self.replica, self._copies, self.act, clock, rng)
         self._chores = Chores(store, self._writer, clock)
         self._alarms = Alarms(store, clock)
+        solve = solve or partial(solve_apart, path)
+        self._learner = Learner(store, self._writer, solve, clock, carry_out)
         self._service = Service(
-            store, self._writer, self._copies, self._alarms, self.quotas, clock, self.status
+            store,
+            self._writer,
+            self._copies,
+            self._alarms,
+            self._learner,
+            self.quotas,
+            clock,
+            self.status,
         )
 
     # Its life.
@@ -77,6 +93,7 @@ class Space:
         return [
             *tasks,
             self._alarms.run(),
+            *([self._learner.run(self.replica)] if self._is_node else []),
             *([self._tick()] if self.replica.settings.gossips else []),
         ]
 

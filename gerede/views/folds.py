@@ -15,7 +15,7 @@ from gerede.cache import Cache
 from gerede.index.index import Change, Index
 from gerede.index.register import Lens
 from gerede.index.versions import Version, Versions, revised
-from gerede.model import agents, cases, claims, knowledge  # noqa: F401
+from gerede.model import agents, cases, claims, fits, knowledge  # noqa: F401
 from gerede.model.fold import Fold
 from gerede.model.policy import Policy, PolicyHistory
 from gerede.records.kinds import Record

@@ -38,14 +38,23 @@ def score(
         return [
             Scored(it.verdict, it.scores(), slot, it) for slot, it in by_slot.items() if it.verdict
         ]
-    accounts = yield from folds.of(Claim, name_of(subject))
-    if (verdict := _ruled(accounts.verdict, proposed)) is None:
+    verdict, accounts = yield from claim_sides(index, folds, subject, proposed)
+    if verdict is None:
         return []
-    if accounts.newest > verdict.first_id or index.register.any_void:
-        accounts = yield from _claim_sides(index, _until(folds.lens, verdict), subject)
     scores = accounts.scores(verdict)
     scores.pop(verdict.resolver, None)
     return [Scored(verdict, scores)]
+
+
+def claim_sides(
+    index: Index, folds: Folds, subject: str, proposed: Resolution | None = None
+) -> Work[tuple[Verdict | None, Claim]]:
+    """A claim's verdict, and its accounts as they stood when it was first resolved."""
+    accounts = yield from folds.of(Claim, name_of(subject))
+    verdict = _ruled(accounts.verdict, proposed)
+    if verdict and (accounts.newest > verdict.first_id or index.register.any_void):
+        accounts = yield from _refold_claim(index, _until(folds.lens, verdict), subject)
+    return verdict, accounts
 
 
 def case_sides(
@@ -112,7 +121,7 @@ def _ruled(verdict: Verdict | None, proposed: Resolution | None) -> Verdict | No
     return revised(verdict, proposed) if proposed else verdict
 
 
-def _claim_sides(index: Index, lens: Lens, subject: str) -> Work[Claim]:
+def _refold_claim(index: Index, lens: Lens, subject: str) -> Work[Claim]:
     sides = Claim()
     while True:
         yield from index.scan(subject, lens, sides.feed)

@@ -8,7 +8,7 @@ from gerede.index.versions import Kept
 from gerede.model import trust
 from gerede.model.agents import Dossier, Journal
 from gerede.model.coherence import assess
-from gerede.model.ratings import surprise
+from gerede.model.ratings import Rated, surprise
 from gerede.records.ids import nearest_second
 from gerede.replies import Coherence, Derivation, RatingAnswer, ShownRating, TrustAnswer
 from gerede.views.folds import Folds
@@ -53,18 +53,22 @@ class Trust:
         )
 
     def answer(self, agent: str) -> Work[TrustAnswer]:
+        yield from self.ratings.settle((agent,))
+        rated = yield from self.ratings.current(agent)
+        if (spirals := rated.outcomes and self._spirals.get(agent)) is None:
+            spirals = yield from self._spirals.make(agent, self._spirals_down(agent))
+        answer = yield from self.answer_by(agent, rated)
+        if spirals:
+            answer.alarms = sorted([*answer.alarms, trust.DEATH_SPIRAL])
+        return answer
+
+    def answer_by(self, agent: str, rated: Rated) -> Work[TrustAnswer]:
+        """The answer, had its outcomes come to this."""
         policy = yield from self._folds.policy()
         coherence, alarms, muted = yield from self.conduct(agent)
-        yield from self.ratings.settle((agent,))
-        rating, _, outcomes, _ = rated = yield from self.ratings.current(agent)
-        if (spirals := outcomes and self._spirals.get(agent)) is None:
-            spirals = yield from self._spirals.make(agent, self._spirals_down(agent))
-        if spirals:
-            alarms = sorted([*alarms, trust.DEATH_SPIRAL])
-        opinion = rating.projected()
         weight = trust.weight(rated, coherence, muted, policy)
-        shown = RatingAnswer(*rating.shown(), outcomes)
-        return TrustAnswer(agent, weight, muted, alarms, shown, opinion, coherence)
+        shown = RatingAnswer(*rated.rating.shown(), rated.outcomes)
+        return TrustAnswer(agent, weight, muted, alarms, shown, rated.rating.projected(), coherence)
 
     def derivation(self, agent: str, before: int) -> Work[Derivation | None]:
         """The agent's last rated period before the given one."""

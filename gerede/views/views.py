@@ -13,13 +13,14 @@ from msgspec import Raw
 
 from gerede.index.index import Change, Index
 from gerede.index.register import Lens
-from gerede.index.versions import Versions
+from gerede.index.versions import Kept, Versions
 from gerede.records.kinds import KIND_NAMES, Announcement
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
 from gerede.records.values import NULL
 from gerede.sqlite import scratch
 from gerede.views.disputes import Disputes
 from gerede.views.folds import FAMILIES, Folds
+from gerede.views.lessons import Lessons
 from gerede.views.ratings import Ratings
 from gerede.views.search import Search
 from gerede.views.trust import Trust
@@ -39,6 +40,10 @@ _AGENTS = "?agents"
 _SAMPLE_EVERY = 127
 _SAMPLES_OF_LARGE = 64
 _MAX_SAMPLED = 20_000
+_KEPT_REVIEWS = 2
+
+# An open question: the probability of its favourite; its type, name and slot; and the favourite.
+Doubt = tuple[float, str, str, str, bytes]
 
 
 @dataclass
@@ -60,8 +65,10 @@ class Views:
         self.folds = Folds(db, index, lens, self.versions)
         self.trust = Trust(self.folds, Ratings(db, index, self.folds))
         self.disputes = Disputes(db, index, self.folds)
+        self.lessons = Lessons(db, index, self.folds)
         self.search: Search = live.search if live else Search(db, index, self.folds)
-        self._followers = self.trust.ratings, self.search, self.disputes
+        self._followers = self.trust.ratings, self.search, self.disputes, self.lessons
+        self.doubts: Kept[list[Doubt]] = Kept(self.versions, _KEPT_REVIEWS)
         self._roll: _Roll | None = None
         self._samples: Counter[str] = Counter()
         self._large: set[str] = set()

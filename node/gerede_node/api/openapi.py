@@ -8,7 +8,7 @@ from typing import Any, get_args
 from gerede.records.kinds import Delivery
 from gerede.records.roles import Role
 from gerede.records.values import Id, Name
-from gerede.replies import Problem
+from gerede.replies import Accepted, Problem
 from gerede.space import PROBLEM_TYPE, Route, parameters
 from gerede_node.api import relay
 from gerede_node.api.schemas import Form, Schema, Schemas
@@ -128,7 +128,7 @@ def _header(name: str, description: str) -> Schema:
 
 def _successes(route: Route, schemas: Schemas) -> Schema:
     meanings = {"200": "The answer."}
-    if route.method == "POST":
+    if route.reply is Accepted:
         meanings = {
             "201": "The records are on this node's disk, and on as many as `copies` asks.",
             "202": "The records are stored and will spread, but `copies` was not reached in time.",

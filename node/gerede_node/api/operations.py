@@ -2,14 +2,13 @@
 
 from time import monotonic
 
-import msgspec
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from gerede.errors import Conflict, Forbidden, Invalid, Malformed, NotFound
+from gerede.errors import Conflict, Forbidden, NotFound
 from gerede.model.trust import ALARMS
 from gerede.records.blocks import encode
-from gerede.records.requests import plain_cause
+from gerede.records.requests import parse_other
 from gerede.records.roles import Role
 from gerede.replies import Faults, Peer
 from gerede.space import Call, Plain, Reply, Route
@@ -26,12 +25,7 @@ class Health(Struct):
 def _faults(node: Node, call: Call[Plain]) -> Task[Reply]:
     if not node.config.allow_faults:
         raise Forbidden("this node was started without --allow-faults")
-    try:
-        faults = msgspec.json.decode(call.body, type=Faults)
-    except msgspec.ValidationError as error:
-        raise Invalid(plain_cause(str(error))) from None
-    except (ValueError, RecursionError) as error:
-        raise Malformed(f"the body is not JSON: {error}") from None
+    faults = parse_other(call.body, Faults)
     node.network.suffer(faults)
     return done(Reply(encode(faults)))
 

@@ -15,9 +15,10 @@ _SECTIONS = {
     "Claims": {"claims": "say resolve claim claims"},
     "Trust": {"agents": "score journal profile trust mute revoke whoami"},
     "Cases": {"cases": "define set settle alias close reopen case cases"},
+    "Learning": {"learning": "learn review sources evaluate"},
     "Knowledge": {"facts": "listen announce absorb wait knows fact facts lineage"},
     "Records": {"records": "watch search records retract policy"},
-    "Files": {"transfer": "import export", "evaluate": "evaluate", "backup": "backup"},
+    "Files": {"transfer": "import export", "backup": "backup"},
     "Connect": {"connect": "mcp completion"},
 }
 _MODULES = {

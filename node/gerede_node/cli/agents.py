@@ -5,7 +5,7 @@ from typing import Any, TextIO
 import click
 
 from gerede import Client
-from gerede_node.cli.options import client_options, option, writes_record
+from gerede_node.cli.options import client_options, option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_json
 from gerede_node.cli.reading import Columns, Reader, fields, limit_option, reads
 
@@ -32,6 +32,7 @@ _HISTORIES: dict[str, Columns] = {
 @click.argument("agent")
 @click.argument("score", type=float)
 @option("--opponent", help="Whom it played against.")
+@topic_option
 @writes_record
 def score(client: Client, agent: str, score: float, **details: Any) -> str:
     """Record how an agent did, from 0 to 1.
@@ -94,9 +95,15 @@ def profile(
 @option("--alarm", help="List only the agents with this alarm.")
 @option("--history", type=click.Choice(list(_HISTORIES)), help="List an agent's periods or steps.")
 @limit_option
+@option("--topic", help="Count only the agent's outcomes in this topic.")
 @reads
 def trust(
-    reader: Reader, agent: str | None, alarm: str | None, history: str | None, limit: int
+    reader: Reader,
+    agent: str | None,
+    alarm: str | None,
+    history: str | None,
+    topic: str | None,
+    limit: int,
 ) -> None:
     """Rank the agents by weight, or show one.
 
@@ -106,14 +113,14 @@ def trust(
       gerede trust --alarm looping
       gerede trust scout --history derivations
     """
-    if agent is None and history:
-        raise click.UsageError("--history goes with an AGENT")
+    if agent is None and (history or topic):
+        raise click.UsageError(f"--{'history' if history else 'topic'} goes with an AGENT")
     if agent is None:
         reader.list(_RANKING, "trust", alarm=alarm, limit=limit)
     elif history:
         reader.list(_HISTORIES[history], "trust", agent, history, limit=limit)
     else:
-        reader.show(_describe, "trust", agent)
+        reader.show(_describe, "trust", agent, topic=topic)
 
 
 def _describe(trust: Any) -> None:

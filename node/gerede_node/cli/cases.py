@@ -6,7 +6,14 @@ import click
 
 from gerede import Client
 from gerede.client.answers import SlotType
-from gerede_node.cli.options import assignments, literal, number, option, writes_record
+from gerede_node.cli.options import (
+    assignments,
+    literal,
+    number,
+    option,
+    topic_option,
+    writes_record,
+)
 from gerede_node.cli.output import plain, print_fields, print_table
 from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
@@ -37,7 +44,7 @@ def define(client: Client, type: str, slots: tuple[str, ...], **common: Any) -> 
     \b
     Examples:
       gerede define incident status=latest tags=many cause=fused
-      gerede define quiz 'answer={"mode": "fused", "values": ["A", "B"], "sharpness": 3}'
+      gerede define quiz 'answer={"mode": "fused", "values": ["A", "B"]}'
     """
     modes = {name: literal(mode) for name, mode in assignments(slots).items()}
     return client.define(type, modes, **common)
@@ -49,6 +56,7 @@ def define(client: Client, type: str, slots: tuple[str, ...], **common: Any) -> 
 @click.argument("slot")
 @click.argument("value")
 @option("--belief", type=float, help="How sure the source is, in a fused slot.  [a vote]")
+@topic_option
 @writes_record
 def set_(client: Client, type: str, case: str, slot: str, value: str, **details: Any) -> str:
     """Give a slot of a case a value.
@@ -151,9 +159,10 @@ def reopen(client: Client, type: str, case: str, **common: Any) -> str:
 @click.argument("type")
 @click.argument("case")
 @option("--rows", is_flag=True, help="List its rows, oldest first.")
+@option("--explain", is_flag=True, help="Show each source's share in the fused slots.")
 @limit_option
 @reads
-def case(reader: Reader, type: str, case: str, rows: bool, limit: int) -> None:
+def case(reader: Reader, type: str, case: str, rows: bool, explain: bool, limit: int) -> None:
     """Show the snapshot of a case.
 
     \b
@@ -164,7 +173,7 @@ def case(reader: Reader, type: str, case: str, rows: bool, limit: int) -> None:
     if rows:
         reader.list(_ROWS, "cases", type, case, "rows", limit=limit)
     else:
-        reader.show(_describe, "cases", type, case)
+        reader.show(_describe, "cases", type, case, explain=explain or None)
 
 
 def _describe(case: Any) -> None:
@@ -177,10 +186,17 @@ def _describe(case: Any) -> None:
         # Without a truth, the first one leads.
         chosen: Any = next((it for it in sides if it.get("right", True)), {})
         sources = slot.get("source") or chosen.get("sources")
-        rows.append([name, _summary(slot), slot.get("belief"), sources])
+        rows.append([name, _summary(slot), slot.get("probability"), sources])
         rivals = (it for it in sides if it is not chosen)
-        rows += (["", plain(it["value"]), it["belief"], it["sources"]] for it in rivals)
-    print_table(["slot", "value", "belief", "sources"], rows)
+        rows += (["", plain(it["value"]), it["probability"], it["sources"]] for it in rivals)
+    print_table(["slot", "value", "probability", "sources"], rows)
+    if accounts := [
+        [name, it["source"], plain(it["value"]), it["weight"], it["share"]]
+        for name, slot in case["slots"].items()
+        for it in (slot or {}).get("accounts", ())
+    ]:
+        click.echo()
+        print_table(["slot", "source", "value", "weight", "share"], accounts)
 
 
 def _summary(slot: Any) -> str:

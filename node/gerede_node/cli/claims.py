@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gerede import Client
-from gerede_node.cli.options import option, writes_record
+from gerede_node.cli.options import option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_table
 from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
@@ -29,6 +29,7 @@ def _yes_or_no(word: str) -> bool:
 @option("--evidence-for", type=float, help="Observations for it; they add up.")
 @option("--evidence-against", type=float, help="Observations against it.")
 @option("--base-rate", type=float, help="Its probability before any evidence.  [0.5]")
+@topic_option
 @writes_record
 def say(client: Client, claim: str, vote: bool | None, **details: Any) -> str:
     """Give an opinion: a vote, a belief, or counts of evidence.
@@ -65,7 +66,7 @@ def resolve(client: Client, claim: str, truth: bool, **common: Any) -> str:
 def claim(reader: Reader, claim: str, explain: bool) -> None:
     """Show what the sources make of a claim.
 
-    `fused` takes them at their word; `trusted` discounts each by its weight.
+    Act on `probability`. `fused` takes them at their word; `trusted` discounts each by its weight.
 
     \b
     Examples:
@@ -76,17 +77,24 @@ def claim(reader: Reader, claim: str, explain: bool) -> None:
 
 
 def _describe(claim: Any) -> None:
-    print_fields(*((name, claim[name]) for name in ("claim", "sources", "conflict", "truth")))
+    names = "claim", "probability", "basis", "sources", "conflict", "truth"
+    print_fields(*((name, claim[name]) for name in names))
     click.echo()
     readings = ([name, *(claim[name][it] for it in _MASSES)] for name in ("trusted", "fused"))
     print_table(["", *_MASSES], readings)
     if accounts := claim.get("accounts"):
         click.echo()
         rows = (
-            [it["source"], it["weight"], *(it["opinion"][mass] for mass in _MASSES), it["ids"][-1]]
+            [
+                it["source"],
+                it["weight"],
+                it["share"],
+                *(it["opinion"][mass] for mass in _MASSES),
+                it["ids"][-1],
+            ]
             for it in accounts
         )
-        print_table(["source", "weight", *_MASSES, "record"], rows)
+        print_table(["source", "weight", "share", *_MASSES, "record"], rows)
 
 
 @click.command()
@@ -98,14 +106,12 @@ def _describe(claim: Any) -> None:
 @limit_option
 @reads
 def claims(reader: Reader, **query: Any) -> None:
-    """List claims, with their trusted probability.
+    """List claims, with their probability.
 
     \b
     Examples:
       gerede claims --prefix db-
       gerede claims --unresolved --order conflict
     """
-    columns = fields(
-        "claim", "trusted.probability", "trusted.uncertainty", "conflict", "sources", "truth"
-    )
+    columns = fields("claim", "probability", "trusted.uncertainty", "conflict", "sources", "truth")
     reader.list(columns, "claims", **query)

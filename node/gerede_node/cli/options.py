@@ -28,6 +28,7 @@ _NAMED = 20
 url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
 token_option = option("--token", help="A token from `gerede token`.")
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+topic_option = option("--topic", help="What kind of question it is.")
 as_of_option = option("--as-of", metavar="TIME", help="Answer as at this time (RFC 3339).")
 
 

@@ -12,7 +12,7 @@ import msgspec
 from pydantic import Field
 
 from gerede import AsyncClient
-from gerede.client.answers import Row, Slot
+from gerede.client.answers import Candidate, Row, Slot
 from gerede_node.mcp.mailbox import Mailbox
 
 _LISTED = 20
@@ -22,6 +22,7 @@ _LONGEST_WAIT_S = 20
 
 Json = str | int | float | bool | list[Any] | dict[str, Any] | None
 Claim = Annotated[str, Field(description="A short statement used as a name, such as db-is-down")]
+Topic = Annotated[str, Field(description="The kind of question, in a word that the team uses")]
 Note = Annotated[str, Field(description="Your reason or evidence, for the others to read")]
 
 
@@ -39,6 +40,7 @@ class Tools:
             float, Field(ge=0, le=1, description="0 is no idea, 1 certain")
         ] = 0.9,
         note: Note = "",
+        topic: Topic = "",
     ) -> Any:
         """Give your opinion on a claim, and see what the team now makes of it.
 
@@ -46,7 +48,9 @@ class Tools:
         reuse an existing claim's exact name.
         """
         belief, disbelief = (confidence, 0.0) if holds else (0.0, confidence)
-        await self._client.say(claim, belief=belief, disbelief=disbelief, note=note or None)
+        await self._client.say(
+            claim, belief=belief, disbelief=disbelief, topic=topic or None, note=note or None
+        )
         return await self.claim(claim)
 
     async def claim(self, claim: Claim) -> Any:
@@ -62,10 +66,11 @@ class Tools:
             kind="opinion", claim=claim, order="newest", live=True, limit=_RECORDS_READ
         ):
             notes.setdefault(it["source"], it.get("note"))
-        heaviest = sorted(answer.accounts, key=lambda it: -it.weight)[:_LISTED]
+        heaviest = sorted(answer.accounts, key=lambda it: (-abs(it.share), -it.weight))[:_LISTED]
         return {
             "claim": answer.claim,
-            "probability": round(answer.trusted.probability, 3),
+            "probability": round(answer.probability, 3),
+            "basis": answer.basis,
             "uncertainty": round(answer.trusted.uncertainty, 3),
             "conflict": round(answer.conflict, 3),
             "truth": answer.truth,
@@ -74,6 +79,7 @@ class Tools:
                 {
                     "source": it.source,
                     "weight": round(it.weight, 3),
+                    "share": round(it.share, 3),
                     "probability": round(it.opinion.probability, 3),
                     "note": _cut(notes.get(it.source)),
                 }
@@ -89,8 +95,8 @@ class Tools:
         """Read a case file: a shared form about one incident, question or task.
 
         A `latest` slot holds the last value written and a `many` slot all of them. In a `fused`
-        slot the sources' candidates compete by weight, and the first one leads. An `estimate` is a
-        number, with the `interval` that it likely lies in.
+        slot the sources' candidates compete by `probability`, and the first one leads. An
+        `estimate` is a number, with the `interval` that it likely lies in.
         """
         client = self._client
         if not type:
@@ -118,13 +124,16 @@ class Tools:
         value: Annotated[Json, Field(description="null takes your value back")],
         confidence: Annotated[float | None, Field(ge=0, le=1, description="If fused")] = None,
         note: Note = "",
+        topic: Topic = "",
     ) -> Any:
         """Give a slot of a case a value, and see the slot's candidates.
 
         Values add up if they differ only in letter case, spacing or punctuation, but not if they
         are in other words. Read the `case` first, and if a candidate means what you mean, copy it.
         """
-        await self._client.set_slot(type, case, slot, value, belief=confidence, note=note or None)
+        await self._client.set_slot(
+            type, case, slot, value, belief=confidence, topic=topic or None, note=note or None
+        )
         shown = (await self.case(type, case))["slots"][slot]
         others = (it["value"] for it in shown["candidates"] if not _spells(it, value))
         spellings = {it.casefold(): it for it in others if isinstance(it, str)}
@@ -192,13 +201,13 @@ class Tools:
 
     async def _candidates(self, name: str, slot: Slot, rows: list[Row]) -> list[dict[str, Any]]:
         rows = [it for it in rows if it.slot == name and not (it.retracted or it.late)]
-        held: list[tuple[list[Any], float | None, list[str]]]
-        held = [([it.value, *it.also], it.belief, it.sources) for it in slot.candidates[:_LISTED]]
+        held: list[tuple[list[Any], Candidate | None, list[str]]]
+        held = [([it.value, *it.also], it, it.sources) for it in slot.candidates[:_LISTED]]
         held += [([slot.value], None, [slot.source])] if slot.source else []
         for value in slot.values[-_LISTED:]:
             held.append(([value], None, sorted({it.source for it in rows if it.value == value})))
         candidates = []
-        for (value, *also), belief, sources in held:
+        for (value, *also), side, sources in held:
             labels = await self._labels(sources[:_LISTED])
             for label in labels:
                 said = (
@@ -206,7 +215,9 @@ class Tools:
                 )
                 if note := next((it.note for it in said), None):
                     label["note"] = _cut(note)
-            share: dict[str, Any] = {} if belief is None else {"belief": round(belief, 3)}
+            share: dict[str, Any] = {}
+            if side:
+                share = {"probability": round(side.probability, 3), "belief": round(side.belief, 3)}
             share |= {"also": [_cut(it) for it in also[:_LISTED]]} if also else {}
             candidates.append({"value": _cut(value), **share, "sources": labels})
         return candidates

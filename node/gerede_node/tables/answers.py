@@ -22,9 +22,10 @@ TRUST: Columns = {
 }
 CLAIMS: Columns = {
     "claim": ("claim",),
-    **{name: ("trusted", name) for name in ("probability", "belief", "disbelief", "uncertainty")},
+    "probability": ("probability",),
+    **{name: ("trusted", name) for name in ("belief", "disbelief", "uncertainty")},
     "fused_probability": ("fused", "probability"),
-    **{name: (name,) for name in ("conflict", "sources", "opinions", "truth")},
+    **{name: (name,) for name in ("conflict", "sources", "opinions", "truth", "basis")},
 }
 
 # A spreadsheet that parts cells at semicolons or tabs starts a new one there, quotes or not.
@@ -39,6 +40,7 @@ def case_columns(slots: Mapping[str, Any]) -> Columns:
         if slot["mode"] == "fused":
             own |= {f"{name}.{it}": (it,) for it in ("belief", "uncertainty", "contested", "truth")}
             own[f"{name}.favourite"] = ("candidates", 0, "value")
+            own[f"{name}.probability"] = ("probability",)
         elif slot["mode"] == "estimate":
             own |= {f"{name}.{it}": (it,) for it in ("low", "high", "truth")}
         for heading, way in own.items():

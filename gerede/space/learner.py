@@ -1,0 +1,135 @@
+"""Makes the fits that are due, and writes them as records."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+
+from gerede.errors import RequestError
+from gerede.gossip.effects import Now, Report
+from gerede.gossip.replica import Replica
+from gerede.index.register import LATEST
+from gerede.model.fits import Inputs, Model, to_parts
+from gerede.model.learned import Fit
+from gerede.questions import problems
+from gerede.questions.problems import Lesson
+from gerede.records.ids import last_id_at
+from gerede.space.solver import Solve
+from gerede.space.store import Store
+from gerede.space.writer import Writer
+from gerede.work import Bell, Task, Wait, sleep
+
+T = TypeVar("T")
+
+_LOOK_S = 1.0
+# It waits for a pause in the writes, but not for ever.
+_PATIENCE_S = 30.0
+# Records that are this old when they arrive are history, which may bring its own fits along.
+_HISTORY_MS = 5000
+_HISTORY_PAUSE_S = 10.0
+# After its work it rests this many times as long, so that fits coalesce; longer if none came of it.
+_REST, _IDLE_REST = 5, 30
+
+
+class Learner:
+    def __init__(
+        self,
+        store: Store,
+        writer: Writer,
+        solve: Solve,
+        clock: Callable[[], Now],
+        report: Callable[[Report], object],
+    ) -> None:
+        self._store = store
+        self._writer = writer
+        self.solve = solve
+        self._clock = clock
+        self._report = report
+        # By lesson: what it was last found not to be due for, or too small.
+        self._seen: dict[str, Inputs] = {}
+        self._free = Bell()
+        self._free.ring()
+
+    def run(self, replica: Replica) -> Task[None]:
+        done = -1
+        while True:
+            head = yield from self._await_turn(replica, done)
+            start_s, ids = self._clock().monotonic_s, []
+            try:
+                ids = yield from self.learn(only_due=True)
+                done = head
+            except RequestError as error:
+                self._report(Report("fit_failed", {"cause": str(error)}, "error"))
+                yield sleep(_PATIENCE_S)
+            yield sleep((self._clock().monotonic_s - start_s) * (_REST if ids else _IDLE_REST))
+
+    def learn(self, only_due: bool = False) -> Task[list[str]]:
+        """Returns the ids of the fits that it has written."""
+        return self.alone(self._learn(only_due))
+
+    def alone(self, task: Task[T]) -> Task[T]:
+        """One fit at a time bounds the memory that they take."""
+        while not self._free.rung:
+            yield Wait(self._free)
+        self._free = Bell()
+        try:
+            return (yield from task)
+        finally:
+            self._free.ring()
+
+    def _await_turn(self, replica: Replica, done: int) -> Task[int]:
+        """Until there is news, and this is the first by name of the nodes that it reaches."""
+        head, news_s, held_s = -1, self._clock().monotonic_s, 0.0
+        while True:
+            yield sleep(_LOOK_S)
+            store, now = self._store, self._clock()
+            lessons, is_quiet, head = (
+                store.views.lessons,
+                store.index.head == head,
+                store.index.head,
+            )
+            if lessons.oldest_news < last_id_at(now.wall_ms - _HISTORY_MS):
+                held_s = now.monotonic_s + _HISTORY_PAUSE_S
+            lessons.oldest_news = LATEST
+            if head == done:
+                news_s = now.monotonic_s
+            elif (
+                (is_quiet or now.monotonic_s - news_s > _PATIENCE_S)
+                and now.monotonic_s >= held_s
+                and not replica.is_catching_up(now)
+                and all(store.node <= name for name in replica.mesh.reachable())
+            ):
+                return head
+
+    def _learn(self, only_due: bool) -> Task[list[str]]:
+        read, ids = self._store.attempt, []
+        for name, tally in (yield from read(lambda views: views.lessons.tallies())).items():
+            lesson = yield from read(partial(problems.lesson, name=name, tally=tally))
+            if lesson is None or (only_due and self._seen.get(name) == lesson.inputs):
+                continue
+            if not only_due or (yield from read(partial(problems.is_due, lesson=lesson))):
+                ids += yield from self._fit(lesson)
+            self._seen[name] = lesson.inputs
+            yield None
+        return ids
+
+    def _fit(self, lesson: Lesson) -> Task[list[str]]:
+        read = self._store.attempt
+        posed = yield from read(partial(problems.pose, lesson=lesson))
+        old = (yield from read(lambda views: views.lessons.in_force(lesson.name))).model
+        if old and old.inputs.is_same(posed.inputs):
+            return []
+        fit: Fit | None = None
+        if posed.may_teach:
+            fit = _decode_fit((yield from self.solve("fit", posed.problem)))
+        if not (fit or old):
+            return []
+        model, ids = Model(posed.inputs, fit, posed.spell(fit)), []
+        yield None
+        for part in to_parts(lesson.name, self._store.node, model):
+            ids += (yield from self._writer.write([part])).ids
+        return ids
+
+
+_decode_fit = msgspec.msgpack.Decoder(Fit | None).decode
