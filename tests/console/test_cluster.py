@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gerede_node.local import until
+from tests.faults.test_damage import spoil
 from tests.support.nodes import Cluster
 
 
@@ -94,3 +95,30 @@ def test_a_node_that_stops_is_shown_as_down_and_the_page_outlives_its_own(whole,
         whole.nodes[2].start()
     expect(tab.title).to_have_text("3 nodes, one memory")
     expect(other.page.locator(".strip")).to_contain_text("Live from n3")
+
+
+def test_a_node_shows_what_its_disk_has_cost(api, open_tab):
+    [lost] = api.write("opinions", {"source": "scout", "claim": "c", "vote": True})
+    api.write("opinions", {"source": "probe", "claim": "c", "vote": True})
+    api.node.stop()
+    spoil(api.node, b'"source":"scout"', b'"source";"scout"')
+    api.node.start()
+    until(lambda: (it := api.get("status"))["damaged"] and not it["upkeep"]["repairing"], "repair")
+    tab = open_tab(api, viewport={"width": 360, "height": 800})
+    expect(tab.column(1, "Nodes").locator(".tag")).to_have_text(["damaged"])
+    [damage] = api.get("status")["damaged"]
+    report = tab.section("Nodes").locator(".problem")
+    expect(report).to_contain_text(f"n1 has lost 1 record to a damaged disk ({lost})")
+    expect(report).to_contain_text(damage["file"])
+    assert not tab.overflows()
+
+
+def test_a_node_shows_that_it_is_repairing(shared_api, open_tab):
+    tab = open_tab(shared_api)
+    tags = tab.column(1, "Nodes").locator(".tag")
+    expect(tags).to_have_count(0)
+    # A real repair of so small a log may be over between two polls.
+    status = shared_api.get("status")
+    status["upkeep"]["repairing"] = True
+    tab.page.route("**/v1/status", lambda route: route.fulfill(json=status))
+    expect(tags).to_have_text(["repairing"])

@@ -101,9 +101,14 @@ function journal(agent, { items, next }) {
 
 function lineage({ items, next }) {
   if (!items.length) return h("p.quiet", "No fact has reached it.");
+  const body = (it) => it.body !== null && h("small.note", value(it.body, 80));
+  const teller = (it) =>
+    it.body !== null &&
+    it.body_from !== it.from &&
+    h("small.note", "body from ", agentLink(it.body_from));
   const columns = [
-    { title: "Fact", cell: (it) => link("facts", it.fact) },
-    { title: "From", cell: (it) => agentLink(it.from) },
+    { title: "Fact", cell: (it) => [link("facts", it.fact), body(it)] },
+    { title: "From", cell: (it) => [agentLink(it.from), teller(it)] },
     { title: "Since", class: "number", cell: (it) => ago(it.since) },
   ];
   return [table(columns, items, (it) => ({ key: it.fact })), pager(next, "facts")];

@@ -9,10 +9,11 @@ import { button, heading, loaded, section, table } from "../parts/blocks.js";
 import { notify } from "../parts/dialog.js";
 import { may } from "../parts/session.js";
 import { talk } from "../parts/talk.js";
-import { name, nothing, listed, separated, tag } from "../parts/text.js";
+import { name, nothing, listed, separated, some, tag } from "../parts/text.js";
 import { witnesses } from "./witnesses.js";
 
 const OVERHEARD = 7;
+const MAX_LOST_IDS = 3;
 const MAX_ISOLATE_BUTTONS = 5;
 
 const digests = (nodes) => new Set(nodes.map((node) => node.status.digest)).size;
@@ -67,14 +68,29 @@ function actions({ nodes, links }, steer) {
   ];
 }
 
-function troubles({ faults, unread, clashes }) {
+// A node of an earlier version reports neither `damaged` nor `upkeep`.
+function troubles({ faults, unread, clashes, damaged = [], upkeep }) {
   return [
+    damaged.length > 0 && tag("damaged", "bad"),
+    upkeep?.repairing && tag("repairing", "warn"),
     faults?.drop > 0 && tag(`drops ${faults.drop}`, "warn"),
     faults?.delay_ms > 0 && tag(`delays ${count(faults.delay_ms)} ms`, "warn"),
     Boolean(faults?.clock_skew_ms) && tag(`clock ${count(faults.clock_skew_ms)} ms off`, "warn"),
     unread > 0 && tag(`${count(unread)} unread`, "warn"),
     clashes.map((it) => tag(["two nodes are named ", name(it)], "bad")),
   ];
+}
+
+function losses({ name: node, status: { damaged = [] } }) {
+  const id = (it) => h("code", it);
+  return damaged.map(({ records, ids, file }) =>
+    h(
+      "p.problem",
+      [name(node), ` has lost ${plural(records, "record")} to a damaged disk`],
+      ids.length > 0 && [" (", some(ids, id, MAX_LOST_IDS), ")"],
+      [", which no peer has sent again. The damaged log is kept as ", h("code", file), "."],
+    ),
+  );
 }
 
 function nodeTable({ nodes, running }) {
@@ -118,7 +134,12 @@ export function clusterPage(query) {
         "div.columns.narrow-first",
         h("div.stage", network(cluster, steer), h("p.hint", hint)),
         witnesses(cluster, recent, query),
-        section("Nodes", "Equal digests mean equal records", nodeTable(cluster)),
+        section(
+          "Nodes",
+          "Equal digests mean equal records",
+          nodeTable(cluster),
+          cluster.running.map(losses),
+        ),
         section(
           "Overheard",
           ["The latest records on ", name(status().data.node)],

@@ -1,4 +1,4 @@
-// Facts, who knows them, and who is still waiting.
+// Facts, who knows them, and which listeners do not.
 
 import { h } from "../core/dom.js";
 import { count, plural, second, timeOf } from "../core/format.js";
@@ -8,6 +8,12 @@ import { agent, agents, ago, link, name, nothing, tag, value } from "../parts/te
 
 const PAGE = 50;
 const MAX_DOTS = 24;
+// The lists of listeners that lack a fact's latest body: each with its word, and the reason.
+const LACKS = [
+  ["awaiting", "waiting", "This node has heard of no delivery. They may be across a partition."],
+  ["withheld", "withheld", "Its source is muted, or weighs less than they ask for."],
+  ["missed", "missed", "They joined after it was announced, or listen to another group."],
+];
 
 const example = (fact) => [
   ["listeners", { source: "deployer" }],
@@ -18,18 +24,22 @@ const example = (fact) => [
 const size = (fact, names) =>
   count(names.length) + (fact.truncated && names.length >= 1000 ? "+" : "");
 
+const lacks = (fact) => LACKS.filter(([list]) => fact[list].length);
+const lacking = (fact) => LACKS.flatMap(([list]) => fact[list]);
+const origin = (fact) => ["Announced by ", agent(fact.from), " to the group ", name(fact.group)];
+
 function state(fact) {
-  if (!fact.announced) return tag("not announced");
-  return fact.everyone_knows
-    ? tag("everyone knows", "good")
-    : tag(`${size(fact, fact.awaiting)} waiting`, "warn");
+  if (fact.everyone_knows) return tag("everyone knows", "good");
+  const tags = lacks(fact).map(([list, word]) => tag(`${size(fact, fact[list])} ${word}`, "warn"));
+  if (!fact.announced) return [tag("not announced"), tags];
+  return tags.length ? tags : tag("nobody listens");
 }
 
-/** A dot for each agent, or for each share of many. */
-function spread({ known_by, awaiting }) {
-  const all = known_by.length + awaiting.length;
+/** A dot for each agent, or for each share of many. One with only an earlier body is hollow. */
+function spread(fact) {
+  const all = new Set([...fact.known_by, ...lacking(fact)]).size;
   const dots = Math.min(all, MAX_DOTS);
-  const known = Math.floor((dots * known_by.length) / all);
+  const known = Math.floor((dots * (all - lacking(fact).length)) / all);
   const dot = (_, index) => h("i", { class: index < known ? "belief" : "stated" });
   return h("span.dots", { "aria-hidden": "true" }, Array.from({ length: dots }, dot));
 }
@@ -41,15 +51,16 @@ export function factsPage({ cursor, prefix }) {
       cell: (it) => [
         h("b", link("facts", it.fact)),
         it.body !== null && h("small.note", value(it.body, 80)),
+        it.announced && h("div.wide", h("small", origin(it))),
       ],
     },
     { title: "Known by", class: "number", cell: (it) => size(it, it.known_by) },
     { title: "Spread", class: "wide", cell: spread },
-    { title: "State", cell: state },
+    { title: "State", cell: (it) => h("div.tags", state(it)) },
     {
-      title: "Waiting",
+      title: "Not reached",
       class: "wide",
-      cell: (it) => (it.awaiting.length ? agents(it.awaiting) : nothing()),
+      cell: (it) => (lacking(it).length ? agents(lacking(it)) : nothing()),
     },
   ];
   const facts = read(["facts"], { limit: 30, cursor, prefix });
@@ -72,6 +83,7 @@ export function factsPage({ cursor, prefix }) {
 }
 
 function knowers(accounts, cursor) {
+  if (!accounts.length) return h("p.quiet", "Nobody.");
   const sorted = accounts.toSorted((a, b) => (a.since < b.since ? -1 : 1));
   const first = Number(cursor) || 0;
   const columns = [
@@ -89,27 +101,38 @@ function knowers(accounts, cursor) {
   ];
 }
 
-function waiting({ awaiting }) {
-  if (!awaiting.length) return h("p.quiet", "It has reached every listener that it is due to.");
-  return [
+function unreached(fact) {
+  if (fact.everyone_knows) return h("p.quiet", "It has reached every listener.");
+  if (!lacking(fact).length) {
+    const why = fact.announced ? "Nobody listens where it was announced." : "It is not announced.";
+    return h("p.quiet", why);
+  }
+  return lacks(fact).map(([list, word, why]) =>
     h(
-      "ul.talk",
-      awaiting.map((it) => h("li", { key: it }, agent(it))),
+      "div.lack",
+      { key: list, role: "group", "aria-label": word },
+      h("h3", word),
+      h("p.quiet", why),
+      h(
+        "ul.talk",
+        fact[list].map((it) => h("li", { key: it }, agent(it))),
+      ),
     ),
-    h("p.quiet", "This node has heard of no delivery to them. They may be across a partition."),
-  ];
+  );
 }
 
 export function factPage({ cursor }, fact) {
   const answer = read(["facts", fact], { explain: true });
   function view(it) {
-    if (!it.known_by.length) return empty("Nobody knows this fact yet:", ...example(fact));
+    if (!it.known_by.length && !lacking(it).length)
+      return empty("Nobody knows this fact yet:", ...example(fact));
     return [
-      it.body !== null && h("blockquote", value(it.body, 4000)),
+      it.announced &&
+        h("blockquote", it.body !== null && value(it.body, 4000), h("small.note", origin(it))),
       h(
         "div.columns.wide-first",
-        section("Who knows", "Earliest first", knowers(it.accounts, cursor)),
-        section("Still waiting", plural(it.awaiting.length, "listener"), waiting(it)),
+        section("Who knows", "Earliest first", knowers(it.accounts ?? [], cursor)),
+        section("Not reached", plural(lacking(it).length, "listener"), unreached(it)),
       ),
     ];
   }

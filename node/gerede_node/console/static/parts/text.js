@@ -20,10 +20,13 @@ export const separated = (items) => items.map((item, index) => [index > 0 && ", 
 export const listed = (items) =>
   items.length > 1 ? [separated(items.slice(0, -1)), " and ", items.at(-1)] : items;
 
-export function agents(names) {
-  const more = names.length - MAX_NAMES;
-  return [separated(names.slice(0, MAX_NAMES).map(agent)), more > 0 && ` and ${more} more`];
+/** The first few items, and how many more there are. */
+export function some(items, show, most) {
+  const more = items.length - most;
+  return [separated(items.slice(0, most).map((it) => show(it))), more > 0 && ` and ${more} more`];
 }
+
+export const agents = (names) => some(names, agent, MAX_NAMES);
 
 export function ago(id) {
   const time_ms = timeOf(id);
