@@ -119,5 +119,25 @@ def test_a_token_is_asked_for_and_its_role_decides_what_is_offered(start_cluster
     tab.submit("State it")
     expect(tab.column(1, "Sources")).to_have_text(["scout"])
 
+    slots = {"a": {"mode": "fused"}}
+    api.write("case-types", {"name": "t", "slots": slots})
+    place = {"type": "t", "case": "1", "slot": "a"}
+    api.write("rows", [{"source": it, **place, "value": it} for it in "xyz"])
+    api.write("aliases", {**place, "value": "x", "same_as": "y"})
+    tab.go("cases", "t", "1")
+    expect(tab.page.locator(".aliases li")).to_have_count(1)
+    expect(tab.main.get_by_role("button")).to_have_count(0)
+    judge = open_tab(api, "cases", "t", "1", expected=["401"])
+    judge.page.get_by_label("Token").fill(token("judge", Role.JUDGE))
+    judge.page.keyboard.press("Enter")
+    expect(judge.page.locator(".aliases li")).to_have_count(1)
+    expect(judge.main.get_by_role("button")).to_have_text(["Add alias", "Resolve"])
+    judge.button("Add alias in a").click()
+    judge.submit("Declare")
+    judge.button("Retract the alias of judge").click()
+    judge.submit("Retract")
+    expect(judge.page.locator(".aliases li")).to_contain_text(["by root"])
+    expect(judge.page.locator(".aliases li")).to_have_count(1)
+
     api.write("revocations", {"agent": "scout"})
     expect(tab.page.get_by_role("alert")).to_contain_text("revoked")

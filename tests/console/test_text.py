@@ -46,6 +46,28 @@ def test_a_name_shows_as_itself_and_links_to_itself(shared_api, open_tab, name):
     expect(tab.section("Claims, cases").get_by_role("link")).to_have_text([name] * 3)
 
 
+@pytest.mark.parametrize("name", NAMES, ids=["markup", "awkward", "proto"])
+def test_a_name_stays_text_in_scores_spellings_and_aliases(api, open_tab, name):
+    place = {"type": name, "case": name, "slot": name}
+    api.write("case-types", {"source": "ops", "name": name, "slots": {name: {"mode": "fused"}}})
+    values = {name: name, "a": "x", "b": "x", "c": "y"}
+    api.write("rows", [{"source": s, **place, "value": v} for s, v in values.items()])
+    api.write("aliases", {"source": name, "note": name, **place, "value": name, "same_as": "x"})
+    api.write("resolutions", {"source": "judge", **place, "truth": name})
+    tab = open_tab(api, "cases", name, name, viewport={"width": 360, "height": 800})
+    expect(tab.page.locator(".scores dd").first).to_contain_text(name)
+    expect(tab.page.locator(".also")).to_contain_text(name[:20])
+    expect(tab.page.locator(".aliases a")).to_have_text(name)
+    assert not tab.overflows()
+    for opener, choice in (("Add alias", "Every case"), ("Resolve", "x")):
+        tab.main.get_by_text(opener, exact=True).click()
+        tab.dialog.get_by_role("radio", name=choice).check()
+        expect(tab.dialog).to_contain_text(name)
+        assert tab.dialog.evaluate("it => it.scrollWidth <= it.clientWidth")
+        assert not tab.page.locator(":is(main, dialog) :is(img, script, .problem)").count()
+        tab.button("Cancel").click()
+
+
 def test_every_file_is_served_under_the_policy(shared_api):
     for route in ROUTES:
         response = shared_api.request("GET", route.path)

@@ -40,6 +40,15 @@ export function age(time_ms) {
 export const spelling = (value) =>
   typeof value === "string" && value.trim() ? value : JSON.stringify(value);
 
+/** An estimate's low, value and high, to two digits of its margin, but at least to the unit. */
+export function interval({ low, value, high }) {
+  // A very long number arrives as raw JSON.
+  const numbers = [low, value, high].map((it) => Number(JSON.stringify(it)));
+  const margin = numbers[2] / 2 - numbers[0] / 2;
+  const decimals = Math.max(0, 1 - Math.floor(Math.log10(margin)));
+  return numbers.map((it) => String(decimals > 100 ? it : Number(it.toFixed(decimals))));
+}
+
 export function shortened(text, length) {
   const characters = [...text.slice(0, 2 * length + 2)];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;

@@ -16,7 +16,9 @@ const RETRY_MS = 2000;
 const REST_PER_WORK = 4;
 
 const readings = new Map();
-let screen, named, pending;
+// By root element: what describes its content.
+const screens = new Map();
+let named, pending;
 
 class Reading {
   data = undefined;
@@ -89,7 +91,7 @@ export function redraw() {
 export function draw() {
   cancelAnimationFrame(pending);
   [pending, named] = [null, new Set()];
-  patch(screen.root, screen.describe());
+  for (const [root, describe] of screens) patch(root, describe());
   for (const [key, reading] of readings) {
     if (named.has(key)) continue;
     reading.restart();
@@ -104,8 +106,15 @@ function poll() {
   for (const reading of readings.values()) if (reading.isDue(digest)) reading.fetch(digest);
 }
 
+/** Keeps `root` drawn, as the page or a dialog over it, until `hide`. */
 export function show(root, describe) {
-  screen = { root, describe };
-  setInterval(poll, TICK_MS);
+  screens.set(root, describe);
   draw();
 }
+
+export function hide(root) {
+  screens.delete(root);
+  redraw();
+}
+
+setInterval(poll, TICK_MS);

@@ -1,22 +1,16 @@
 // One case: its snapshot, now or at any moment of its history.
 
-import { gauge } from "../charts/bars.js";
 import { h } from "../core/dom.js";
-import { fraction, plural, second, spelling, timeOf } from "../core/format.js";
+import { fraction, plural, second, timeOf } from "../core/format.js";
 import { read } from "../core/live.js";
 import { amend, href } from "../core/place.js";
+import { aliasesOf } from "../parts/aliases.js";
 import { heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { resolveSlot, retract } from "../parts/forms.js";
-import { slotState } from "../parts/slots.js";
-import { agent, agents, ago, name, nothing, separated, tag, value } from "../parts/text.js";
+import { retract } from "../parts/forms.js";
+import { agent, ago, name, tag, value } from "../parts/text.js";
+import { slotBlock } from "./slot.js";
 
 const ROWS = 50;
-const MAX_CANDIDATES = 12;
-const MODES = {
-  latest: "the latest row wins",
-  many: "all values are kept",
-  fused: "weighed by trust",
-};
 
 /** A stop for each moment at which a row was written, and a last one for now. */
 function slider(rows, as_of_ms) {
@@ -39,47 +33,6 @@ function slider(rows, as_of_ms) {
     h("span", "As of ", h("strong", text)),
     h("input", { ...range, oninput, "aria-label": "As of", "aria-valuetext": text }),
     h("small", h("span", second(stops[0])), h("span", "now")),
-  );
-}
-
-function candidates(slot) {
-  const candidate = (it) => {
-    const chosen = spelling(it.value) === spelling(slot.value);
-    return h(
-      "li",
-      { key: JSON.stringify(it.value), class: chosen && "chosen" },
-      h("span", value(it.value), h("small", agents(it.sources))),
-      gauge(it.belief, chosen ? "belief" : "ink"),
-    );
-  };
-  const hidden = slot.candidates.length - MAX_CANDIDATES;
-  return h(
-    "ol.candidates",
-    slot.candidates.slice(0, MAX_CANDIDATES).map(candidate),
-    hidden > 0 && h("li", nothing(`and ${hidden} more`)),
-    h("li", nothing("uncertainty"), gauge(slot.uncertainty, "uncertainty")),
-  );
-}
-
-function slotBlock(place, definition, slot) {
-  const settled = () =>
-    slot.values ? separated(slot.values.map((it) => value(it))) : value(slot.value, 2000);
-  return h(
-    "article.slot",
-    { key: place.slot, "aria-label": place.slot },
-    h(
-      "header",
-      h("h3", name(place.slot)),
-      h("small", MODES[definition.mode]),
-      definition.mode === "fused" && resolveSlot(place, definition, slot?.candidates ?? []),
-    ),
-    h(
-      "p.value",
-      slot ? settled() : nothing("empty"),
-      slotState(slot),
-      slot?.source && h("small", "from ", agent(slot.source)),
-    ),
-    slot?.candidates && candidates(slot),
   );
 }
 
@@ -113,10 +66,19 @@ export function casePage({ as_of, cursor }, type, title) {
   const definition = read(["case-types", type]);
   const snapshot = read(["cases", type, title], { as_of });
   const rows = read(["cases", type, title, "rows"], { order: "newest", limit: ROWS, cursor });
-  const slots = (defined) => (answer) =>
-    Object.entries(answer.slots).map(([slot, it]) =>
-      slotBlock({ ...place, slot }, defined[slot] ?? {}, it),
-    );
+  function slots(defined, answer) {
+    const hasFused = Object.values(defined).some((it) => it.mode === "fused");
+    const aliases = hasFused ? aliasesOf(place, as_of) : { data: [] };
+    const isWhole = !cursor && rows.data?.next === null;
+    const context = { aliases: aliases.data ?? [], rows: isWhole ? rows.data.items : null, as_of };
+    return [
+      Object.entries(answer.slots).map(([slot, it]) =>
+        slotBlock({ ...place, slot }, defined[slot] ?? {}, it, context),
+      ),
+      // The slots do not wait for their aliases.
+      loaded(aliases, () => null),
+    ];
+  }
   const view = ({ slots: defined }) => [
     rows.data?.items.length > 0 && slider(rows.data.items, as_of_ms),
     h(
@@ -127,7 +89,7 @@ export function casePage({ as_of, cursor }, type, title) {
         h(
           "div.snapshot",
           { "aria-busy": snapshot.behind && "true" },
-          loaded(snapshot, slots(defined)),
+          loaded(snapshot, (it) => slots(defined, it)),
         ),
       ),
       section(

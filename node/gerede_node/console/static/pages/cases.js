@@ -5,7 +5,7 @@ import { count } from "../core/format.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
 import { choices, empty, heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { slotValue } from "../parts/slots.js";
+import { isScored, slotValue } from "../parts/slots.js";
 import { link, name, tag } from "../parts/text.js";
 
 const MAX_SLOTS = 5;
@@ -24,7 +24,7 @@ function snapshots(type, { closed, contested, cursor }) {
   const cases = read(["cases", type.name], { limit: 30, closed, contested, cursor });
   // A phone has room for one slot, and one that sources may disagree on says the most.
   const slots = Object.keys(type.slots).slice(0, MAX_SLOTS);
-  const main = slots.find((it) => type.slots[it].mode === "fused") ?? slots[0];
+  const main = slots.find((it) => isScored(type.slots[it])) ?? slots[0];
   const columns = [
     {
       title: "Case",
@@ -41,7 +41,8 @@ function snapshots(type, { closed, contested, cursor }) {
     if (items.length) return [table(columns, items, (it) => ({ key: it.case })), pager(next)];
     if (closed || contested || cursor) return [h("p.quiet", "No case fits."), pager(next)];
     const given = type.slots[main];
-    const value = given.values?.[0] ?? { number: 1, boolean: true }[given.type] ?? "text";
+    const kind = given.mode === "estimate" ? "number" : given.type;
+    const value = given.values?.[0] ?? { number: 1, boolean: true, set: ["text"] }[kind] ?? "text";
     const row = { source: "scout", type: type.name, case: "1", slot: main, value };
     return empty("A case begins with its first row:", ["rows", row]);
   }

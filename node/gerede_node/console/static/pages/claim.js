@@ -7,7 +7,9 @@ import { count, fraction, percent, plural } from "../core/format.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
 import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { resolveClaim, retract, stateOpinion } from "../parts/forms.js";
+import { retract, stateOpinion } from "../parts/forms.js";
+import { resolveClaim } from "../parts/resolving.js";
+import { scored } from "../parts/scores.js";
 import { talk } from "../parts/talk.js";
 import { agent, name, verdict } from "../parts/text.js";
 
@@ -46,6 +48,12 @@ function accounts({ accounts, sources, truncated }, query) {
   ];
 }
 
+/** Who has taken a side, if that can be told. */
+function sidesIn(answer) {
+  if (!answer || answer.truncated) return null;
+  return (answer.accounts ?? []).filter((it) => it.opinion.uncertainty < 1).map((it) => it.source);
+}
+
 export function claimPage(query, claim) {
   const answer = read(["claims", claim], { explain: true });
   const records = read(["records"], {
@@ -81,6 +89,7 @@ export function claimPage(query, claim) {
         ),
         h(
           "div.stack",
+          answer.truth !== null && section("Scored", null, scored({ claim }, sidesIn(answer))),
           section("Sources", massLegend(), accounts(answer, query)),
           section("History", "Newest first", loaded(records, history)),
         ),
@@ -98,7 +107,7 @@ export function claimPage(query, claim) {
       ],
       actions: [
         h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"),
-        resolveClaim(claim),
+        resolveClaim(claim, sidesIn(answer.data)),
         stateOpinion(claim),
       ],
     }),

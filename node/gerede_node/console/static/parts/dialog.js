@@ -1,8 +1,8 @@
 // A modal form that writes one record, and the notice that tells how an action went.
 
 import { request } from "../core/api.js";
-import { h, patch } from "../core/dom.js";
-import { redraw, refresh } from "../core/live.js";
+import { h } from "../core/dom.js";
+import { draw, hide, redraw, refresh, show } from "../core/live.js";
 import { button } from "./blocks.js";
 import { session } from "./session.js";
 
@@ -30,26 +30,34 @@ export const field = (label, attributes) =>
 export const option = (label, attributes) =>
   h("label.option", h("input", { type: "radio", required: true, ...attributes }), h("span", label));
 
+/** Each entry is a value and its text. */
+export function menu(label, attributes, entries) {
+  const entry = ([value, text]) => h("option", { key: value, value }, text);
+  return h("label.field", h("span", label), h("select", attributes, entries.map(entry)));
+}
+
+export const opener = (text, form, attributes) => button(text, () => ask(form), attributes);
+
 /**
- * `fields(values)` describes the inputs, again after each change. `record(values)` makes what is
- * posted to `path`; the source and the note are asked for here.
+ * `fields(values)` describes the inputs, again after each change, and may read as a page does.
+ * `record(values)` makes what is posted to `path`; the source and the note are asked for here.
  */
-export function ask({ title, about, fields = () => [], path, record, verb, done, then }) {
+function ask({ title, about, fields = () => [], path, record, verb, done, then }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
-  const state = { values: {}, error: null, sending: false };
   const source = session.name ?? localStorage.getItem(SOURCE) ?? "operator";
+  const state = { values: { source }, error: null, sending: false };
   const valuesOf = (form) => Object.fromEntries(new FormData(form));
 
   async function onsubmit(event) {
     event.preventDefault();
     if (state.sending) return;
     const values = valuesOf(event.currentTarget);
-    show({ sending: true });
+    change({ sending: true });
     try {
       const body = { ...record(values), source: values.source, note: values.note || undefined };
       await request("POST", [path], { body });
     } catch (error) {
-      return show({ sending: false, error: error.message });
+      return change({ sending: false, error: error.message });
     }
     if (!session.name) localStorage.setItem(SOURCE, values.source);
     dialog.close();
@@ -58,12 +66,17 @@ export function ask({ title, about, fields = () => [], path, record, verb, done,
     refresh();
   }
 
-  function show(changes) {
-    const { values, error } = Object.assign(state, changes);
+  function change(changes) {
+    Object.assign(state, changes);
+    draw();
+  }
+
+  function describe() {
+    const { values, error } = state;
     const readonly = session.role !== "admin";
-    const form = h(
+    return h(
       "form",
-      { onsubmit, oninput: (event) => show({ values: valuesOf(event.currentTarget) }) },
+      { onsubmit, oninput: (event) => change({ values: valuesOf(event.currentTarget) }) },
       h("h2", title),
       h("p.quiet", about),
       fields(values),
@@ -76,11 +89,13 @@ export function ask({ title, about, fields = () => [], path, record, verb, done,
         h("button.primary", verb),
       ),
     );
-    patch(dialog, form);
   }
 
   dialog.ariaLabel = title;
-  dialog.onclose = () => dialog.remove();
-  show();
+  dialog.onclose = () => {
+    hide(dialog);
+    dialog.remove();
+  };
+  show(dialog, describe);
   dialog.showModal();
 }

@@ -1,16 +1,12 @@
 // The buttons that write, each shown only to a role that may use it.
 
 import { massBar } from "../charts/bars.js";
-import { parse } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { fraction } from "../core/format.js";
 import { href } from "../core/place.js";
-import { button } from "./blocks.js";
-import { ask, field, option } from "./dialog.js";
+import { field, opener, option } from "./dialog.js";
 import { may, session } from "./session.js";
-import { name, value } from "./text.js";
-
-const opener = (text, form, attributes) => button(text, () => ask(form), attributes);
+import { name } from "./text.js";
 
 function masses({ side = "true", sure = "0.9" }) {
   const [belief, disbelief] = side === "true" ? [+sure, 0] : [0, +sure];
@@ -42,40 +38,6 @@ export function stateOpinion(claim) {
     then: (values) => claim || (location.hash = href(["claims", values.claim])),
   };
   return may("agent") && opener(form.title, form, { class: "primary" });
-}
-
-function resolve(title, options, record, attributes) {
-  const form = {
-    title,
-    about: "Every source that has taken a side is scored against this truth.",
-    fields: (values) => h("fieldset", h("legend", "The truth is"), options(values)),
-    path: "resolutions",
-    record,
-    verb: "Resolve",
-    done: "Resolved.",
-  };
-  return may("judge") && opener("Resolve", form, attributes);
-}
-
-export function resolveClaim(claim) {
-  const options = () => [
-    option("True", { name: "truth", value: "true" }),
-    option("False", { name: "truth", value: "false" }),
-  ];
-  return resolve("Resolve the claim", options, ({ truth }) => ({ claim, truth: truth === "true" }));
-}
-
-export function resolveSlot(place, definition, candidates) {
-  const known = definition.values ?? candidates.map((it) => it.value);
-  const options = ({ truth }) => [
-    known.map((it) => option(value(it, 60), { name: "truth", value: JSON.stringify(it) })),
-    !definition.values && option("Something else", { name: "truth", value: "" }),
-    truth === "" && field("Value", { name: "other", required: true }),
-  ];
-  const typed = (text) => ((definition.type ?? "string") === "string" ? text : parse(text));
-  const record = ({ truth, other }) => ({ ...place, truth: truth ? parse(truth) : typed(other) });
-  const attributes = { class: "plain", "aria-label": `Resolve ${place.slot}` };
-  return resolve("Resolve the slot", options, record, attributes);
 }
 
 export function retract({ id, source }, noun) {

@@ -1,15 +1,41 @@
 // A slot's value in a snapshot, in a line.
 
+import { h } from "../core/dom.js";
+import { interval, plural } from "../core/format.js";
 import { nothing, separated, tag, value } from "./text.js";
 
 const MAX_VALUES = 6;
 
-export const slotState = (slot) =>
-  slot?.candidates &&
-  (slot.truth !== null ? tag("resolved", "good") : slot.contested && tag("contested", "warn"));
+export const isScored = ({ mode }) => mode === "fused" || mode === "estimate";
+
+/** Once resolved, an estimate is just its truth. */
+export const isOpenEstimate = (slot) => slot?.outliers !== undefined && slot.truth === null;
+
+export function slotState(slot) {
+  if (slot?.truth != null) return tag("resolved", "good");
+  if (isOpenEstimate(slot)) return !slot.calibrated && tag("uncalibrated");
+  return slot?.contested && tag("contested", "warn");
+}
+
+export function estimated(slot) {
+  const [low, middle, high] = interval(slot);
+  return [
+    h("bdi.json", { title: JSON.stringify(slot.value) }, middle),
+    " ",
+    h("small.interval", `(${low} to ${high})`),
+  ];
+}
 
 export function slotValue(slot) {
   if (!slot) return nothing();
+  if (isOpenEstimate(slot)) {
+    const outliers = slot.outliers.length;
+    return [
+      estimated(slot),
+      slotState(slot),
+      outliers > 0 && tag(plural(outliers, "outlier"), "warn"),
+    ];
+  }
   if (!slot.values) return [value(slot.value, 60), slotState(slot)];
   const shown = slot.values.slice(0, MAX_VALUES).map((it) => value(it, 30));
   return [separated(shown), slot.values.length > MAX_VALUES && ", …"];

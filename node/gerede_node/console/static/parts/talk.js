@@ -21,6 +21,10 @@ const PREDICATES = {
   entry: (it) => ["notes “", value(it.text, 60), "”"],
   case_type: (it) => ["defines ", link("cases", it.name)],
   row: (it) => ["gives ", value(it.value, 40), " as ", name(it.slot), " of ", file(it)],
+  alias: (it) => [
+    ["equates ", value(it.value, 40), " with ", value(it.same_as, 40), " as ", name(it.slot)],
+    it.case ? [" of ", file(it)] : [" of every ", link("cases", it.type)],
+  ],
   closing: (it) => [it.closed === false ? "reopens " : "closes ", file(it)],
   listener: (it) => (it.listening === false ? "stops listening" : "starts listening"),
   announcement: (it) => ["announces ", fact(it)],
