@@ -20,6 +20,8 @@ PAGES = {
     ("cases",): "checkout-errors",
     ("cases", "release"): "2.14.0",
     ("cases", "incident", "checkout-errors"): "contested",
+    ("cases", "incident", "slow-search"): "full table scan is the same as missing index",
+    ("cases", "incident", "late-emails"): "Left out as outliers: guesser",
     ("facts",): "everyone knows",
     ("facts", "deploys-are-frozen"): "first hand",
 }

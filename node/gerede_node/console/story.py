@@ -65,6 +65,7 @@ _SLOTS = {
         "severity": {"mode": "fused", "values": ["minor", "major", "critical"]},
         "status": {"mode": "latest", "values": ["open", "mitigated", "done"]},
         "services": {"mode": "many"},
+        "users-affected": {"mode": "estimate", "tolerance": 50},
     },
     "release": {
         "verdict": {"mode": "fused", "values": ["ship", "hold"]},
@@ -72,7 +73,7 @@ _SLOTS = {
     },
 }
 # By type and case: rows of source, slot and value.
-_ROWS = {
+_ROWS: dict[tuple[str, str], list[tuple[str, str, str | int]]] = {
     ("incident", "checkout-errors"): [
         ("sentry", "status", "open"),
         ("sentry", "services", "checkout"),
@@ -92,6 +93,11 @@ _ROWS = {
         ("log-reader", "services", "search"),
         ("db-probe", "cause", "missing index"),
         ("guesser", "cause", "bots"),
+        ("log-reader", "cause", "Missing index."),
+        ("sentry", "cause", "full table scan"),
+        ("deployer", "cause", "missing index"),
+        ("log-reader", "users-affected", 310),
+        ("sentry", "users-affected", 420),
         ("planner", "severity", "minor"),
         ("fixer", "status", "done"),
     ],
@@ -100,6 +106,13 @@ _ROWS = {
         ("sentry", "services", "mailer"),
         ("log-reader", "cause", "queue backlog"),
         ("planner", "severity", "minor"),
+        ("sentry", "cause", "Queue backlog"),
+        ("fixer", "cause", "mail is piling up"),
+        ("db-probe", "cause", "queue backlog"),
+        ("db-probe", "users-affected", 1180),
+        ("log-reader", "users-affected", 1240),
+        ("sentry", "users-affected", 1100),
+        ("guesser", "users-affected", 50_000),
     ],
     ("release", "2.14.0"): [
         ("planner", "owner", "deployer"),
@@ -190,8 +203,11 @@ def _cases() -> Iterator[tuple[int, Record]]:
             row = record("row", source, type=type, case=case, slot=slot, value=value)
             yield _RECENT_MINUTES - 15 * step, row
     solved = {"type": "incident", "case": "slow-search"}
-    yield 80, record("resolution", JUDGE, **solved, slot="cause", truth="missing index")
-    yield 80, record("closing", JUDGE, **solved)
+    same = {"value": "full table scan", "same_as": "missing index"}
+    yield 15, record("alias", JUDGE, **solved, slot="cause", **same)
+    yield 12, record("resolution", JUDGE, **solved, slot="cause", truth="missing index")
+    yield 12, record("resolution", JUDGE, **solved, slot="users-affected", truth=290)
+    yield 12, record("closing", JUDGE, **solved)
 
 
 def _facts() -> Iterator[tuple[int, Record]]:
