@@ -6,6 +6,7 @@ from msgspec import Raw
 from gerede.errors import Invalid
 from gerede.index.register import LATEST
 from gerede.model.limits import MAX_LISTED, shortened
+from gerede.model.slots import misfit
 from gerede.questions import answers
 from gerede.questions.queries import ScoresQuery, SlotScoresQuery
 from gerede.records.ids import EPOCH
@@ -27,6 +28,8 @@ def of_slot(views: Views, query: SlotScoresQuery, type: str, case: str) -> Work[
     proposed = _proposal(query, type=type, case=case, slot=query.slot, also=query.also)
     if proposed and not (slot and slot.is_scored):
         raise Invalid(f"query parameter `slot`: {query.slot!r} is no slot that has a truth")
+    if proposed and slot and (cause := misfit(slot, proposed.truth)):
+        raise Invalid(f"query parameter `truth`: {cause}")
     return (yield from scores(views, case_subject(type, case), query.slot, proposed))
 
 

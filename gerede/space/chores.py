@@ -83,7 +83,8 @@ class Chores:
         saved_s = self._clock().monotonic_s
         while True:
             yield sleep(_SAVE_CHECK_S)
-            if self._store.should_save or self._clock().monotonic_s - saved_s > _SAVE_INTERVAL_S:
+            is_time = self._clock().monotonic_s - saved_s > _SAVE_INTERVAL_S
+            if self._store.should_save or (is_time and self._store.can_save):
                 self._writer.save_views()
                 saved_s = self._clock().monotonic_s
 

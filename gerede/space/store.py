@@ -63,7 +63,7 @@ class Store:
         self, read: Callable[[Views], Task[T]], timeout_s: float = inf, attempts: int = _ATTEMPTS
     ) -> Task[T]:
         """Runs a read, and runs it again if the views are replaced under it."""
-        for _ in range(attempts):
+        while attempts:
             if self.trouble:
                 yield Wait(self._repaired, timeout_s)
             if self.trouble:
@@ -73,6 +73,8 @@ class Store:
                 return (yield from read(views))
             except UNSOUND as error:
                 self.suspect(error, views)
+                # A full disk replaces them at each write that it refuses, and is no damage.
+                attempts -= not self._save_failed or views is self.views
         raise _under_repair()
 
     def as_of(self, id: str | None) -> Views:
@@ -121,7 +123,12 @@ class Store:
 
     @property
     def should_save(self) -> bool:
-        return not self.trouble and self._has_much_unsaved()
+        return self.can_save and self._has_much_unsaved()
+
+    @property
+    def can_save(self) -> bool:
+        """After a failure, only a write tries again: each failure restarts the reads under way."""
+        return not (self.trouble or self._save_failed)
 
     def save(self) -> None:
         """Commits the views. If the disk is full, reads go on, and writes fail until it is not."""

@@ -61,9 +61,10 @@ async def test_an_agent_works_with_its_team(api):
         slots = (await call(agent, "case", **place))["slots"]
         for slot in slots.values():
             assert slot["candidates"][0]["sources"] == [{**probe, "note": "seen"}]
-        slot = await call(agent, "set_slot", **place, slot="cause", value="Disk-full")
+        slot = await call(agent, "set_slot", **place, slot="cause", value="disks full")
         assert slot["similar"] == "disk full"
-        slot = await call(agent, "set_slot", **place, slot="cause", value="disk full")
+        slot = await call(agent, "set_slot", **place, slot="cause", value="Disk-full")
+        assert "similar" not in slot
         assert [len(it["sources"]) for it in slot["candidates"]] == [2]
         slot = await call(agent, "set_slot", **place, slot="tags", value="42")
         assert [it["value"] for it in slot["candidates"]] == ["db", "42"]

@@ -29,6 +29,7 @@ def tell(api):
         row | {"case": "q2", "slot": "state", "value": None},
         {"kind": "resolution", "claim": "db", "truth": True},
         row | {"kind": "resolution", "slot": "answer", "truth": "A", "also": ["a"]},
+        row | {"kind": "alias", "slot": "answer", "value": "A", "same_as": "Aye"},
         row | {"kind": "closing"},
         {"kind": "listener", "source": "ann", "catch_up": True},
         {"kind": "announcement", "fact": "built", "body": {"n": 1e-7}},

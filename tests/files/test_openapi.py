@@ -52,6 +52,7 @@ def test_answers_with_something_in_them_match_the_document(start_cluster):
     names = {"id": tell(api), "claim": "db", "agent": "ann", "fact": "built"}
     names |= {"type": "quiz", "case": "q1"}
     queries = {"/v1/search": {"q": "db"}, "/v1/claims/{claim}": {"explain": True}}
+    queries["/v1/cases/{type}/{case}/scores"] = {"slot": "answer"}
     schema = schemathesis.openapi.from_url(f"{api.node.url}/openapi.json")
     for route in ROUTES:
         if route.method == "GET" and not isinstance(route.reply, str | None):

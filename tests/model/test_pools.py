@@ -9,8 +9,8 @@ import pytest
 from gerede.model import pools
 from gerede.model.pools import Entrant, rate_pool
 from gerede.model.ratings import NEWCOMER, REFERENCE, SCALE, Games, Rating
-from gerede.work import finish
 from tests.model.test_ratings import TAU, assert_sound
+from tests.support.pools import rated_together
 
 
 def pool_of(results, priors=None):
@@ -42,7 +42,7 @@ def wild_pool(rng):
 
 @pytest.mark.parametrize("wins", [[81, 70, 81], [95, 55, 95], [90, 55] * 3 + [90], [60, 99, 60]])
 def test_each_winner_on_a_ladder_ranks_above_its_loser(wins):
-    rated = finish(rate_pool(ladder(wins), TAU))
+    rated = rated_together(ladder(wins), TAU)
     assert all(rated[one].mu > rated[other].mu for one, other in pairwise(sorted(rated)))
 
 
@@ -53,13 +53,13 @@ def test_an_arena_that_matches_like_with_like_finds_the_true_ratings():
         for other in names[n + 1 : n + 4]:
             played = rng.choice([300, 1000, 10_000])
             results[one, other] = played, played / (1 + math.exp(skills[other] - skills[one]))
-    rated = finish(rate_pool(pool_of(results), TAU))
+    rated = rated_together(pool_of(results), TAU)
     assert sorted(rated, key=lambda name: rated[name].mu) == names
     assert max(abs(rated[name].mu - skills[name]) for name in names) * SCALE < 10
 
 
 def test_games_against_the_reference_anchor_the_whole_pool():
-    rated = finish(rate_pool(pool_of({("a", ""): (1000, 900), ("a", "b"): (1000, 500)}), TAU))
+    rated = rated_together(pool_of({("a", ""): (1000, 900), ("a", "b"): (1000, 500)}), TAU)
     assert [it.projected().probability for it in rated.values()] == pytest.approx([0.9] * 2, 0.01)
 
 
@@ -68,7 +68,7 @@ def test_any_pool_ends_soundly_and_well_within_its_bound(monkeypatch):
     monkeypatch.setattr(pools, "_slope", lambda *it, f=pools._slope: steps.append(1) or f(*it))
     for _ in range(300):
         steps.clear()
-        for rating in finish(rate_pool(wild_pool(rng), TAU)).values():
+        for rating in rated_together(wild_pool(rng), TAU).values():
             assert_sound(rating)
         assert len(steps) < pools._MAX_STEPS, "the solver was cut off before it converged"
 
@@ -80,7 +80,7 @@ def test_a_pool_is_a_set(seed):
         name: Entrant(prior, dict(reversed(games.items())))
         for name, (prior, games) in reversed(pool.items())
     }
-    assert finish(rate_pool(backwards, TAU)) == finish(rate_pool(pool, TAU))
+    assert rated_together(backwards, TAU) == rated_together(pool, TAU)
 
 
 def test_the_work_grows_in_step_with_the_pool():

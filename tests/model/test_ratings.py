@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple
 
 from gerede.model import ratings
-from gerede.model.pools import Entrant, rate_pool
+from gerede.model.pools import Entrant
 from gerede.model.ratings import (
     NEWCOMER,
     REFERENCE,
@@ -21,7 +21,7 @@ from gerede.model.ratings import (
     rate,
     surprise,
 )
-from gerede.work import finish
+from tests.support.pools import rated_together
 
 TAU = 0.5
 standings = st.builds(Rating.shown_as, st.floats(0, 3000), st.floats(1, 350), st.floats(0.001, 0.5))
@@ -43,7 +43,7 @@ def duel(one, other, played, wins):
         "one": Entrant(one, {"other": Games(other, played, wins)}),
         "other": Entrant(other, {"one": Games(one, played, played - wins)}),
     }
-    return tuple(finish(rate_pool(pool, TAU)).values())
+    return tuple((rated_together(pool, TAU)).values())
 
 
 def assert_sound(rating):

@@ -32,6 +32,7 @@ WRITES = {
     "resolutions": ("judge", {"claim": "walked", "truth": True}),
     "profiles": ("judge", {"agent": "walked", "directives": 3}),
     "closings": ("judge", CASE | {"case": "y"}),
+    "aliases": ("judge", CASE | {"slot": "cause", "value": "disk", "same_as": "drive"}),
     "case-types": ("admin", CASE_TYPE),
     "mutes": ("admin", {"agent": "walked"}),
     "revocations": ("admin", {"agent": "walked"}),
@@ -41,7 +42,7 @@ READS = """
     claims  claims/{claim}  trust  trust/{agent}  trust/{agent}/derivations  trust/{agent}/coherence
     case-types  case-types/{type}  cases/{type}  cases/{type}/{case}  cases/{type}/{case}/rows
     facts  facts/{fact}  agents/{agent}/knows/{fact}  agents/{agent}/lineage
-    case-types/{type}/evaluation
+    case-types/{type}/evaluation  claims/{claim}/scores  cases/{type}/{case}/scores
     policy  records  records/{id}  search  answers/digest  events  export  status  whoami
 """
 # The console's files are the same for everyone, so one stands for all of them.
@@ -58,6 +59,7 @@ LEAST_ROLE = {
 }
 # What these answer to a caller who is let in, given the names below. The rest succeed.
 REFUSED_LATER = {"DELETE /v1/peers/{node}": 404}
+QUERIES = {"/v1/search": "?q=walk", "/v1/cases/{type}/{case}/scores": "?slot=cause"}
 NOT_RELAYED = {"GET /v1/events", "GET /v1/export", "GET /v1/backup", "GET /metrics"}
 
 
@@ -90,7 +92,7 @@ def bad_tokens(guarded):
 def status(api, route, names, method=None, headers=None):
     own_method, path = route.split()
     target = re.sub(r"\{(\w+)\}", lambda match: names.get(match[1], "walk"), path)
-    target += "?q=walk" if path == "/v1/search" else ""
+    target += QUERIES.get(path, "")
     body = {"POST": WRITES.get(path.removeprefix("/v1/"), [0, None])[1], "PUT": {}}.get(own_method)
     body = None if body is None else json.dumps(body)
     with pending(api, method or own_method, target, body, headers) as connection:

@@ -68,7 +68,11 @@ def test_an_agent_knows_what_it_announced_absorbed_or_was_delivered(group):
         "announced": True,
         "body": {"build": 42},
         "known_by": ["builder", "listener", "reader", "witness"],
+        "from": "builder",
+        "group": delivery["group"],
         "awaiting": [],
+        "withheld": [],
+        "missed": [],
         "everyone_knows": True,
     }
 
