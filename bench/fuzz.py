@@ -46,7 +46,7 @@ STORY = [
     {"kind": "profile", "agent": "b", "prompt": "Be brief.", "complexity": 0.5},
     {"kind": "profile", "agent": "c", "start": {"rating": 1, "deviation": 1, "volatility": 0.5}},
     {"kind": "entry", "text": "I think so.", "action": "x", "entropy": 0.5, "distance": 1},
-    {"kind": "case_type", "name": "t", "slots": {"f": {"mode": "fused", "sharpness": 2}, "l": {}}},
+    {"kind": "case_type", "name": "t", "slots": {"f": {"mode": "fused"}, "l": {}}},
     {"kind": "row", **CASE, "slot": "f", "value": "v", "belief": 0.9},
     {"kind": "row", **CASE, "slot": "l", "value": {"k": [1.5, None]}},
     {"kind": "resolution", **CASE, "slot": "f", "truth": "v", "also": ["w"], "source": "judge"},

@@ -227,7 +227,7 @@ def shares(
             moves[source] = _trusted(evidence, weight) * (1 if value == candidate else -1)
     whole = total(map(abs, moves.values())) or 1.0
     # Adding zero turns -0.0 into 0.0.
-    return {source: move / whole + 0.0 for source, move in moves.items()}
+    return {source: move / whole + 0.0 for source, move in sorted(moves.items())}
 
 
 def by_weight(words: Iterable[Word], labels: int | None) -> Reading:

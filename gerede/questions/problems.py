@@ -68,6 +68,14 @@ class Posed(NamedTuple):
         return {key: value for _, key, value in found}
 
 
+def lessons(views: Views) -> Work[list[Lesson]]:
+    found = []
+    for name, tally in (yield from views.lessons.tallies()).items():
+        found.append((yield from lesson(views, name, tally)))
+        yield
+    return list(filter(None, found))
+
+
 def lesson(views: Views, name: str, tally: Tally) -> Work[Lesson | None]:
     """None for a slot that is not fused."""
     type, slot_name = place_of(name)

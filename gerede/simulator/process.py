@@ -11,10 +11,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from gerede.errors import DiskFull, NotFound, Overloaded, RequestError
+from gerede.errors import DiskFull, NotFound, Overloaded, RequestError, TooManyOpen
 from gerede.gossip.effects import Close, Copied, Dial, LinkId, Now, Outward, Report, Send
 from gerede.gossip.messages import Frame
 from gerede.gossip.replica import Settings
+from gerede.learning.problem import Job
 from gerede.records.blocks import encode
 from gerede.records.roles import OWNER
 from gerede.simulator.network import Network
@@ -32,6 +33,7 @@ ROUTER = Router(ROUTES)
 _SYNC_S = 0.004
 _PAUSE_CHANCE = 0.3
 _PAUSE_S = 0.02
+_FIT_S = 0.3
 
 
 class Repairing(Exception):
@@ -85,7 +87,8 @@ class Process:
         self._tasks: dict[Task[None], None] = {}
         self._commits = 0
         self._was_repaired = False
-        self.space = space = Space(machine.directory, settings, self.now, self._rng, self._do)
+        space = Space(machine.directory, settings, self.now, self._rng, self._do, self._solve)
+        self.space = space
         self.replica = space.replica
         self._network.attach(self)
         with suppress(Repairing):
@@ -120,6 +123,9 @@ class Process:
         self._requests.append(request)
         self.spawn(self._write(request))
         return request
+
+    def learn(self) -> None:
+        self.spawn(self._learn())
 
     def read(self, target: str, max_pauses: float = inf) -> None:
         """Starts a read, which runs among commits and other reads, and may be given up."""
@@ -162,7 +168,18 @@ class Process:
             case Report("request_failed", fields):
                 raise Violation("no_exception", fields["exception"])
 
+    def _solve(self, job: Job, problem: bytes) -> Task[bytes]:
+        """The real fitting, but in this process. Few stories get as far as importing numpy."""
+        from gerede.learning.jobs import solve
+
+        yield sleep(self._rng.uniform(0, _FIT_S))
+        return solve(job, problem)
+
     # Clients.
+
+    def _learn(self) -> Task[None]:
+        with suppress(DiskFull, Overloaded, TooManyOpen):
+            yield from self._serve("POST", "learn")
 
     def _get(self, target: str) -> Task[bytes]:
         try:

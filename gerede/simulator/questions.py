@@ -17,8 +17,13 @@ _PATHS = {
     PLAYER: ("trust", "/derivations"),
     JOURNAL: ("trust", "/coherence"),
 }
+# An evaluation runs fits, which takes time, and here a question is answered at once.
 _READABLE = [
-    it for it in ROUTES if "as_of" in it.query.__struct_fields__ and not isinstance(it.reply, str)
+    it
+    for it in ROUTES
+    if "as_of" in it.query.__struct_fields__
+    and not isinstance(it.reply, str)
+    and not it.path.endswith("/evaluation")
 ]
 
 
@@ -37,7 +42,7 @@ def target(path: str) -> str:
     if route is None or route not in _READABLE:
         known = (it.path.removeprefix("/v1/") for it in _READABLE)
         raise ScenarioError(f"{path!r} is none of status, {', '.join(known)}")
-    if path.startswith("claims/"):
+    if "explain" in route.query.__struct_fields__ and not path.startswith("facts/"):
         return f"{path}?explain=true"
     return f"{path}?limit=1000" if "limit" in route.query.__struct_fields__ else path
 
@@ -52,14 +57,14 @@ def topic(record: Record) -> str | None:
 
 def survey(records: Iterable[Record]) -> list[str]:
     """Targets that between them show all that these records can have changed."""
-    paths = {"claims?order=conflict", "trust", "case-types", "policy", "records"}
+    paths = {"claims?order=conflict", "trust", "case-types", "policy", "records", "fits", "review"}
     for record in records:
         paths.add(_path("agents", record.source, "lineage"))
         paths.add(_path("trust", record.source, "derivations"))
         if path := topic(record):
             paths |= {path, path + _PATHS[record.subjects()[0][0]][1]}
-    # A claim is asked for twice: only its plain reply is kept.
-    return sorted({*map(target, paths), *(it for it in paths if it.startswith("claims/"))})
+    # Some are asked for twice: only a plain reply is kept.
+    return sorted({*map(target, paths), *(it for it in paths if "explain" in target(it))})
 
 
 def _path(*parts: str) -> str:

@@ -169,7 +169,7 @@ class Witness:
         imported = {fields.get("id") for fields in asked}
         for line in block.lines():
             record = decode(line)
-            is_asked = isinstance(record, Delivery) or any(_is_stored_as(it, line) for it in asked)
+            is_asked = (record and not record.path) or any(_is_stored_as(it, line) for it in asked)
             if record is None or not is_asked:
                 raise Violation("nothing_invented", f"nobody asked for {line[:200]!r}")
             self._written[line] = record

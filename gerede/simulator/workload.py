@@ -34,6 +34,7 @@ _SKEWS = ("0s", "-300ms", "2s", "-1h", "23h", "25h", "-3y", "1y", "10y")
 _AS_OF = (spell_time(START_MS + 2000), spell_time(START_MS + 5000))
 _PATHS = (
     *("claims", "claims?order=conflict", "trust", "facts", "records", "cases/incident"),
+    *("review", "sources", "case-types/incident/sources", "trust/scout?topic=storage"),
     *(f"claims/{claim}" for claim in _CLAIMS),
     *(f"facts/{fact}" for fact in _FACTS),
     *(f"cases/incident/{case}" for case in _CASES),
@@ -44,6 +45,7 @@ _PATHS = (
 _LONG_NOTE = "x" * 33_000
 _ACTS = 8
 _WRITES_PER_ACT = 8
+_LESSON = 22
 
 
 def play(world: World) -> None:
@@ -58,6 +60,8 @@ def play(world: World) -> None:
         for fault in rng.choices(faults, k=rng.randint(1, 2)):
             if step := fault(world, rng.choice(list(world.machines))):
                 step.play(world)
+        if path == "fits" and world.running:
+            writer.teach(rng.choice(list(world.running)))
         for _ in range(_WRITES_PER_ACT):
             if world.running:
                 _read(world)
@@ -99,11 +103,23 @@ class _Writer:
         self._rng = world.rng
         self._kinds = kinds
         self._keyed: list[Fields] = []
+        self._taught = 0
+        self._quizzes_claims = world.rng.random() < 0.4
 
     def write(self, node: str) -> None:
         rng = self._rng
         records = [self._record(node) for _ in range(rng.choice((1, 1, 2, 4)))]
         self._world.write(node, records, copies=1 + (rng.random() < 0.1))
+
+    def teach(self, node: str) -> None:
+        """A fit takes some twenty truths, so the first of these writes brings that many."""
+        rng, records = self._rng, []
+        for _ in range(rng.randint(0, 3) if self._taught else _LESSON):
+            self._taught += 1
+            records += _quiz(rng, f"quiz-{self._taught}", self._quizzes_claims)
+        self._world.write(node, records)
+        if rng.random() < 0.4:
+            rng.choice(list(self._world.running.values())).learn()
 
     def _record(self, node: str) -> Fields:
         rng, kind = self._rng, self._rng.choice(self._kinds)
@@ -130,13 +146,30 @@ class _Writer:
         return record
 
 
+def _quiz(rng: Random, name: str, is_claim: bool) -> list[Fields]:
+    """One question, answered and resolved."""
+    if is_claim:
+        place, said = {"claim": name}, [{"kind": "opinion", "vote": it} for it in (True, False)]
+    else:
+        place = {"type": "incident", "case": name, "slot": "cause"}
+        said = [{"kind": "row", "value": it} for it in ("disk", "dns")]
+    rng.shuffle(said)
+    words = [{"source": by, **said[rng.random() > 0.75], **_topic(rng)} for by in _AGENTS]
+    truth = {"kind": "resolution", "source": "judge", "truth": [*said[0].values()][1]}
+    return [place | it for it in (*words, truth)]
+
+
+def _topic(rng: Random) -> Fields:
+    return rng.choice(({}, {"topic": "storage"}, {"topic": "network"}))
+
+
 def _opinion(rng: Random) -> Fields:
     forms: tuple[Fields, ...] = (
         {"vote": rng.random() < 0.5},
         {"belief": rng.random() / 2, "disbelief": rng.random() / 2, "base_rate": rng.random()},
         {"evidence_for": rng.randint(0, 9), "evidence_against": rng.randint(0, 9)},
     )
-    return {"claim": rng.choice(_CLAIMS), **rng.choice(forms)}
+    return {"claim": rng.choice(_CLAIMS), **rng.choice(forms), **_topic(rng)}
 
 
 def _outcome(rng: Random) -> Fields:
@@ -165,7 +198,7 @@ def _profile(rng: Random) -> Fields:
 
 def _case_type(rng: Random) -> Fields:
     forms: tuple[Fields, ...] = (
-        {"mode": "fused", "sharpness": 2},
+        {"mode": "fused", "values": ["disk", "dns", 7]},
         {"mode": "fused", "match": "exact"},
         {"mode": "estimate", "tolerance": 2},
         {"type": "string"},
@@ -181,7 +214,8 @@ def _case(rng: Random) -> Fields:
 def _row(rng: Random) -> Fields:
     if (slot := rng.choice(("status", "cause", "cause", "tags", "load"))) == "load":
         return _case(rng) | {"slot": slot, "value": rng.choice((rng.gauss(40, 3), 42, 1e4))}
-    return _case(rng) | {"slot": slot, "value": rng.choice((*_VALUES, *_VALUES, None))}
+    value = rng.choice((*_VALUES, *_VALUES, None))
+    return _case(rng) | {"slot": slot, "value": value} | _topic(rng)
 
 
 def _alias(rng: Random) -> Fields:
@@ -235,6 +269,7 @@ _THEMES = {
         "mute",
     ),
     "claims/db-is-down": tuple(_FIELDS),
+    "fits": (*("row", "opinion") * 3, "resolution", "alias", "case_type", "mute", "outcome"),
 }
 _SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import")
 

@@ -28,8 +28,11 @@ _PATIENCE_S = 30.0
 # Records that are this old when they arrive are history, which may bring its own fits along.
 _HISTORY_MS = 5000
 _HISTORY_PAUSE_S = 10.0
-# After its work it rests this many times as long, so that fits coalesce; longer if none came of it.
-_REST, _IDLE_REST = 5, 30
+# After its work it rests this many times as long, so that fits coalesce.
+_REST = 3
+# The same for a lesson that has proved too small: it is tried again after any change.
+_VAIN_REST = 20
+_RETRY_S = 120.0
 
 
 class Learner:
@@ -48,6 +51,7 @@ class Learner:
         self._report = report
         # By lesson: what it was last found not to be due for, or too small.
         self._seen: dict[str, Inputs] = {}
+        self._put_off: dict[str, float] = {}
         self._free = Bell()
         self._free.ring()
 
@@ -55,18 +59,20 @@ class Learner:
         done = -1
         while True:
             head = yield from self._await_turn(replica, done)
-            start_s, ids = self._clock().monotonic_s, []
             try:
-                ids = yield from self.learn(only_due=True)
-                done = head
+                rest_s = yield from self.alone(self._learn_what_is_due())
+                done = -1 if self._put_off else head
             except RequestError as error:
                 self._report(Report("fit_failed", {"cause": str(error)}, "error"))
-                yield sleep(_PATIENCE_S)
-            yield sleep((self._clock().monotonic_s - start_s) * (_REST if ids else _IDLE_REST))
+                rest_s = _RETRY_S
+            yield sleep(rest_s)
 
-    def learn(self, only_due: bool = False) -> Task[list[str]]:
-        """Returns the ids of the fits that it has written."""
-        return self.alone(self._learn(only_due))
+    def learn(self) -> Task[list[str]]:
+        """Brings every fit up to date, and returns the ids that it has written."""
+        ids = []
+        for lesson in (yield from self._store.attempt(problems.lessons)):
+            ids += yield from self.alone(self._fit(lesson))
+        return ids
 
     def alone(self, task: Task[T]) -> Task[T]:
         """One fit at a time bounds the memory that they take."""
@@ -102,17 +108,20 @@ class Learner:
             ):
                 return head
 
-    def _learn(self, only_due: bool) -> Task[list[str]]:
-        read, ids = self._store.attempt, []
-        for name, tally in (yield from read(lambda views: views.lessons.tallies())).items():
-            lesson = yield from read(partial(problems.lesson, name=name, tally=tally))
-            if lesson is None or (only_due and self._seen.get(name) == lesson.inputs):
+    def _learn_what_is_due(self) -> Task[float]:
+        """Returns how long to rest."""
+        start_s = self._clock().monotonic_s
+        self._put_off = {name: it for name, it in self._put_off.items() if it > start_s}
+        for lesson in (yield from self._store.attempt(problems.lessons)):
+            if lesson.name in self._put_off or self._seen.get(lesson.name) == lesson.inputs:
                 continue
-            if not only_due or (yield from read(partial(problems.is_due, lesson=lesson))):
-                ids += yield from self._fit(lesson)
-            self._seen[name] = lesson.inputs
-            yield None
-        return ids
+            since_s = self._clock().monotonic_s
+            is_due = yield from self._store.attempt(partial(problems.is_due, lesson=lesson))
+            if is_due and not (yield from self._fit(lesson)):
+                now_s = self._clock().monotonic_s
+                self._put_off[lesson.name] = now_s + _VAIN_REST * (now_s - since_s)
+            self._seen[lesson.name] = lesson.inputs
+        return _REST * (self._clock().monotonic_s - start_s)
 
     def _fit(self, lesson: Lesson) -> Task[list[str]]:
         read = self._store.attempt

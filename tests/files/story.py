@@ -1,7 +1,7 @@
 """Records of every kind, about few enough subjects that every answer has something in it."""
 
 SLOTS = {
-    "answer": {"mode": "fused", "sharpness": 2},
+    "answer": {"mode": "fused"},
     "state": {"values": ["open", "done"]},
     "tags": {"mode": "many"},
     "case": {"type": "number"},

@@ -13,9 +13,9 @@ def test_nothing_resolved_is_nothing_to_evaluate():
 def test_it_foretells_the_accuracy_on_unresolved_questions():
     world = World.of(team(0.6, 0.9, 0.8, 0.8) | copies("s0", 5), 900, 300)
     found = evaluate(world.problem)
-    assert found.questions == sum(it.answers for it in found.calibration) == 300
+    assert found.cases == sum(it.answers for it in found.calibration) == 300
     assert found.accuracy == pytest.approx(world.accuracy(fit(world.problem)), abs=0.05)
-    assert found.accuracy > found.accuracy_by_weight + 0.05
+    assert found.accuracy > found.by_weight + 0.05
     assert found.calibration_error < 0.06
 
 
@@ -28,4 +28,4 @@ def test_a_held_out_truth_does_not_leak_through_the_weights():
         standings |= {by: (0.6 if value in it.truths else 0.4, 1) for by, value, _ in rows}
         questions.append(replace(it, rows=rows))
     found = evaluate(replace(problem, questions=questions, standings=standings))
-    assert max(found.accuracy, found.accuracy_by_weight) < 0.6
+    assert max(found.accuracy, found.by_weight) < 0.6

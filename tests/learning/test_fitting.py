@@ -22,7 +22,7 @@ def test_too_little_to_learn_from_gives_no_model():
     assert fit(World.of(team(0.9, 0.7, 0.6), 10, resolved=10).problem) is None
     assert fit(World.of(team(0.9), 500).problem) is None
     assert fit(World.of(team(0.9, 0.6), 500).problem) is None
-    assert basis(None) == "weights"
+    assert basis(None) == ("weights", 0)
 
 
 def test_the_order_of_the_input_changes_no_byte():
@@ -41,7 +41,7 @@ def test_the_order_of_the_input_changes_no_byte():
 def test_experts_beside_coin_flippers_are_found_without_truths_and_are_no_twins():
     world = World.of(team(0.99, 0.99, 0.5, 0.5, 0.5), 600)
     model = fit(world.problem)
-    assert basis(model) == "agreement"
+    assert basis(model) == ("agreement", 0)
     assert world.accuracy(None) < 0.9 < 0.97 < world.accuracy(model)
     assert model.voices["s0"].description.twins == []
 
@@ -90,7 +90,7 @@ def test_a_confusion_is_learnt_and_reported():
 
     world = World.of(team(0.5, 0.5) | {"muddled": muddled}, 400, 150, ABCD)
     model = fit(world.problem)
-    assert basis(model) == "truths" and model.head.truths == 150
+    assert basis(model) == ("truths", 150)
     assert world.accuracy(model) > 0.95
     told = model.voices["muddled"].description
     assert {(it.truth, it.said) for it in told.mistakes} == {("a", "b"), ("b", "a")}

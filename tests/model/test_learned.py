@@ -18,7 +18,6 @@ from gerede.model.learned import (
     calibration,
     calibration_error,
     read,
-    review_key,
     shares,
     side,
 )
@@ -118,10 +117,11 @@ def test_any_order_gives_the_same_bits(fit, words, rng):
 
 
 @given(questions)
-def test_the_sources_moves_make_up_a_claims_log_odds(words):
+def test_the_sources_shares_lean_the_way_that_a_claim_does(words):
     moves = shares(CLAIMS, words, "true")
-    assert log_odds(*words) == sum(it.log_odds for it in moves.values())
-    assert round(sum(abs(it.share) for it in moves.values()), 6) in (0, 1)
+    assert round(sum(map(abs, moves.values())), 6) in (0, 1)
+    if abs(sum(moves.values())) > 1e-6:
+        assert (read(CLAIMS, words).probabilities["true"] > 0.5) == (sum(moves.values()) > 0)
 
 
 def test_an_account_takes_the_side_that_its_odds_favour():
@@ -133,11 +133,6 @@ def test_an_account_takes_the_side_that_its_odds_favour():
 def test_without_a_fit_a_slot_goes_by_trusted_evidence():
     assert by_weight([says("new", weight=0.5)], 2).probabilities["true"] == pytest.approx(0.725)
     assert by_weight([says("a", "x", 0.9), says("b", "y"), says("c", "z")], None).favourite == "x"
-
-
-def test_review_starts_with_the_least_certain():
-    queue = [(0.9, "a"), (0.6, "c"), (0.6, "b")]
-    assert [name for _, name in sorted(queue, key=lambda it: review_key(*it))] == ["b", "c", "a"]
 
 
 def test_calibration_error_is_the_mean_gap_over_bins():

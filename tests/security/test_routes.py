@@ -43,6 +43,7 @@ READS = """
     case-types  case-types/{type}  cases/{type}  cases/{type}/{case}  cases/{type}/{case}/rows
     facts  facts/{fact}  agents/{agent}/knows/{fact}  agents/{agent}/lineage
     case-types/{type}/evaluation  claims/{claim}/scores  cases/{type}/{case}/scores
+    case-types/{type}/sources  sources  evaluation  fits  review
     policy  records  records/{id}  search  answers/digest  events  export  status  whoami
 """
 # The console's files are the same for everyone, so one stands for all of them.
@@ -52,13 +53,14 @@ LEAST_ROLE = {
     **{f"POST /v1/{path}": role for path, (role, _) in WRITES.items()},
     **{f"GET /v1/{path}": "reader" for path in READS.split()},
     **{f"GET {path}": None for path in PUBLIC.split()},
+    "POST /v1/learn": "judge",
     "GET /metrics": "reader",
     "GET /v1/backup": "admin",
     "PUT /v1/faults": "admin",
     "DELETE /v1/peers/{node}": "admin",
 }
 # What these answer to a caller who is let in, given the names below. The rest succeed.
-REFUSED_LATER = {"DELETE /v1/peers/{node}": 404}
+REFUSED_LATER = {"DELETE /v1/peers/{node}": 404, "POST /v1/learn": 200}
 QUERIES = {"/v1/search": "?q=walk", "/v1/cases/{type}/{case}/scores": "?slot=cause"}
 NOT_RELAYED = {"GET /v1/events", "GET /v1/export", "GET /v1/backup", "GET /metrics"}
 
@@ -93,7 +95,7 @@ def status(api, route, names, method=None, headers=None):
     own_method, path = route.split()
     target = re.sub(r"\{(\w+)\}", lambda match: names.get(match[1], "walk"), path)
     target += QUERIES.get(path, "")
-    body = {"POST": WRITES.get(path.removeprefix("/v1/"), [0, None])[1], "PUT": {}}.get(own_method)
+    body = {"POST": WRITES.get(path.removeprefix("/v1/"), [0, {}])[1], "PUT": {}}.get(own_method)
     body = None if body is None else json.dumps(body)
     with pending(api, method or own_method, target, body, headers) as connection:
         return connection.getresponse().status

@@ -1,11 +1,11 @@
-"""Case files: the three modes of a slot, sharpness, definitions and closings."""
+"""Case files: the modes of a slot, definitions and closings."""
 
 from itertools import count
 
 import pytest
 from pytest import approx
 
-from tests.support.records import row, start, truth, written_at
+from tests.support.records import row, truth, written_at
 
 SLOTS = {"status": {}, "state": {}, "tags": {"mode": "many"}, "cause": {"mode": "fused"}}
 # What a newcomer's vote leaves after discounting.
@@ -108,21 +108,6 @@ def test_a_tie_goes_to_the_lowest_canonical_bytes(case):
         case.say(f"s{source}", "cause", value)
     assert list(case.beliefs()) == ["Z", "é", "\uffff", "\U0001f600", 10, 9]
     assert case["cause"]["value"] == "Z"
-
-
-@pytest.mark.parametrize(("sharpness", "winner"), [(1, "dns"), (1.5, "disk"), (4, "disk")])
-def test_sharpness_lets_the_strongest_stance_outweigh_a_weak_crowd(case, sharpness, winner):
-    case.api.write("profiles", start("expert", 1750, 30))
-    case.say("expert", "cause", "disk")
-    for source in "abcd":
-        case.say(source, "cause", "dns")
-    case.define(cause={"mode": "fused", "sharpness": sharpness})
-    weight = case.api.get("trust", "expert")["weight"]
-    strong = 2 * weight * 18 / (2 + (1 - weight) * 18)
-    weak = 4 * VOTE * (VOTE / strong) ** (sharpness - 1)
-    whole = 2 + strong + weak
-    assert case.beliefs() == approx({"disk": strong / whole, "dns": weak / whole})
-    assert case["cause"]["value"] == winner
 
 
 def test_once_resolved_a_slots_value_is_the_truth(case):

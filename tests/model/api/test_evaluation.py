@@ -5,10 +5,6 @@ import subprocess
 import sys
 from random import Random
 
-import pytest
-from pytest import approx
-
-from gerede.model.evaluation import SharpnessResult, is_clear_gain
 from tests.support.nodes import path
 from tests.support.records import now, row, start, truth
 
@@ -48,14 +44,13 @@ def test_learnt_weights_beat_the_vote(shared_api):
     found = quiz(shared_api, "learnt", answers)
     assert (found["cases"], found["accuracy"], found["majority_vote"]) == (40, 1, 0.25)
     assert found["best_source"] == {"source": "good", "accuracy": 0.75, "answered": 30}
-    assert (found["sharpness"], found["recommended_sharpness"]) == (1, 1)
 
 
 def test_no_case_is_judged_by_weights_that_it_taught(shared_api):
     # Each source answers once. Its own case would break the tie, which otherwise goes to "no".
     answers = [{f"{n}a": "right", f"{n}b": "no"} for n in range(30)]
     found = quiz(shared_api, "leak", answers)
-    assert [it["accuracy"] for it in found["by_sharpness"]] == [0] * 4
+    assert found["by_weight"] == 0
     candidates = shared_api.get("cases", "leak", "0")["slots"]["answer"]["candidates"]
     assert candidates[0]["value"] == "right"
 
@@ -84,44 +79,17 @@ def test_profiles_mutes_and_as_of_apply(shared_api):
     assert evaluation(shared_api, "known", as_of=then) == trusted
 
 
-def test_a_few_cases_do_not_move_the_sharpness(shared_api):
-    found = quiz(shared_api, "few", herd(12))
-    assert found["by_sharpness"][-1]["accuracy"] > found["accuracy"]
-    assert found["recommended_sharpness"] == 1
-
-
-@pytest.mark.parametrize(
-    ("gained", "lost", "clear"),
-    [(0, 0, False), (5, 0, False), (6, 0, True), (60, 40, False), (61, 39, True), (0, 50, False)],
-)
-def test_a_gain_is_clear_where_a_sign_test_says_so(gained, lost, clear):
-    assert is_clear_gain(SharpnessResult(2, 0.5, gained, lost)) == clear
-
-
-def test_the_command_applies_a_sharpness_that_clearly_helps(shared_api):
+def test_the_command_sets_the_fit_beside_simpler_ways(shared_api):
     slots = FUSED | {"status": {"values": ["open", 1]}, "unused": {"mode": "fused"}}
     found = quiz(shared_api, "herd", herd(200), slots)
-    sharpness = found["recommended_sharpness"]
-    assert sharpness > 1 and found["accuracy"] == found["majority_vote"] < 0.7
-    definition = shared_api.get("case-types", "herd")
-
-    advice = command(shared_api, "herd").stdout
-    assert f"--apply to set the sharpness of answer to {sharpness:g}" in advice
-    assert "unused: no case" in advice and "status" not in advice
-    assert shared_api.get("case-types", "herd") == definition
-
-    printed = json.loads(command(shared_api, "herd", "--apply", "--json").stdout)
+    assert found["by_weight"] == found["majority_vote"] < 0.7 < 0.85 < found["accuracy"]
+    assert sum(it["answers"] for it in found["calibration"]) == 200
+    assert found["calibration_error"] < 0.1
+    shown = command(shared_api, "herd").stdout
+    assert f"Gerede {found['accuracy']:.3f}" in " ".join(shown.split())
+    assert "unused: nothing" in shown and "status" not in shown
+    printed = json.loads(command(shared_api, "herd", "--json").stdout)
     assert printed["slots"] == {"answer": found, "unused": None}
-    definition["slots"]["answer"]["sharpness"] = sharpness
-    assert shared_api.get("case-types", "herd")["slots"] == definition["slots"]
-    after = evaluation(shared_api, "herd")
-    assert after["accuracy"] == approx(after["best_source"]["accuracy"])
-    assert after["sharpness"] == after["recommended_sharpness"] == sharpness
-
-
-def test_a_sharpness_between_the_usual_ones_is_tried_too(shared_api):
-    found = quiz(shared_api, "odd", herd(3), {"answer": {"mode": "fused", "sharpness": 2.5}})
-    assert [it["sharpness"] for it in found["by_sharpness"]] == [1, 2, 2.5, 3, 4]
 
 
 def test_an_unknown_type_is_refused(shared_api):
