@@ -36,14 +36,16 @@ with Client(source="grader") as client:
         ({**slot, "case": question, "truth": truth} for question, truth, *_ in table if truth),
     )
 
+    client.learn()
+
     for trust in client.ranking():
         if trust.agent in models:
             print(f"{trust.agent:12} weight {trust.weight:.2f}", file=sys.stderr)
 
     output = csv.writer(sys.stdout, lineterminator="\n")
-    output.writerow(["question", "best", "belief", "majority"])
+    output.writerow(["question", "best", "probability", "majority"])
     for question, truth, *answers in table:
         if not truth and any(answers):
             best = client.case(path.stem, question)["answer"]
             [(majority, _)] = Counter(filter(None, answers)).most_common(1)
-            output.writerow([question, best.value, f"{best.belief:.2f}", majority])
+            output.writerow([question, best.value, f"{best.probability:.2f}", majority])

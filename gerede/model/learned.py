@@ -126,9 +126,11 @@ class Fit(Struct, frozen=True):
     voices: dict[str, Voice]
 
     def __post_init__(self) -> None:
-        labels = CLAIM_LABELS if self.head.claims else self.head.labels
-        rows = (row for voice in self.voices.values() for row in voice.scores.values())
-        if {len(self.head.labels), len(self.head.priors), *map(len, rows)} != {len(labels)}:
+        labels = [*CLAIM_LABELS] if self.head.claims else self.head.labels
+        rows = (it for voice in self.voices.values() for it in voice.scores.items())
+        if (self.head.labels, len(self.head.priors)) != (labels, len(labels)) or not all(
+            said in labels and len(scores) == len(labels) for said, scores in rows
+        ):
             raise ValueError("a fit has one score for each label")
 
 

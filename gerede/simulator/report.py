@@ -109,7 +109,7 @@ def _gist(answer: Any) -> str:
     match answer:
         case {"opinions": 0, "truth": None} | {"announced": False, "known_by": []} | {"rows": 0}:
             return "nothing"
-        case {"opinions": opinions, "trusted": {"probability": p}, "conflict": conflict}:
+        case {"opinions": opinions, "probability": p, "conflict": conflict}:
             truth = "" if answer["truth"] is None else f", truth {brief(answer['truth'])}"
             return f"probability {p:.2f}, conflict {conflict:.2f}, opinions {opinions}{truth}"
         case {"slots": slots, "closed": closed, "late": late}:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from gerede.cache import Cache
 from gerede.errors import RequestError
 from gerede.gossip.effects import Now, Report
 from gerede.gossip.replica import Replica
@@ -13,12 +14,14 @@ from gerede.index.register import LATEST
 from gerede.model.fits import Inputs, Model, to_parts
 from gerede.model.learned import Fit
 from gerede.questions import problems
-from gerede.questions.problems import Lesson
+from gerede.questions.problems import Lesson, Posed
 from gerede.records.ids import last_id_at
+from gerede.replies import SlotEvaluation
 from gerede.space.solver import Solve
 from gerede.space.store import Store
 from gerede.space.writer import Writer
-from gerede.work import Bell, Task, Wait, sleep
+from gerede.views.views import Views
+from gerede.work import Bell, Task, Wait, Work, sleep
 
 T = TypeVar("T")
 
@@ -33,6 +36,7 @@ _REST = 3
 # The same for a lesson that has proved too small: it is tried again after any change.
 _VAIN_REST = 20
 _RETRY_S = 120.0
+_KEPT_EVALUATIONS = 64
 
 
 class Learner:
@@ -46,12 +50,13 @@ class Learner:
     ) -> None:
         self._store = store
         self._writer = writer
-        self.solve = solve
+        self._solve = solve
         self._clock = clock
         self._report = report
         # By lesson: what it was last found not to be due for, or too small.
         self._seen: dict[str, Inputs] = {}
         self._put_off: dict[str, float] = {}
+        self._evaluations: Cache[str, SlotEvaluation] = Cache(_KEPT_EVALUATIONS)
         self._free = Bell()
         self._free.ring()
 
@@ -60,7 +65,7 @@ class Learner:
         while True:
             head = yield from self._await_turn(replica, done)
             try:
-                rest_s = yield from self.alone(self._learn_what_is_due())
+                rest_s = yield from self._alone(self._learn_what_is_due())
                 done = -1 if self._put_off else head
             except RequestError as error:
                 self._report(Report("fit_failed", {"cause": str(error)}, "error"))
@@ -71,10 +76,13 @@ class Learner:
         """Brings every fit up to date, and returns the ids that it has written."""
         ids = []
         for lesson in (yield from self._store.attempt(problems.lessons)):
-            ids += yield from self.alone(self._fit(lesson))
+            ids += yield from self._alone(self._fit(lesson))
         return ids
 
-    def alone(self, task: Task[T]) -> Task[T]:
+    def evaluate(self, pose: Callable[[Views], Work[Posed | None]]) -> Task[SlotEvaluation | None]:
+        return self._alone(self._evaluate(pose))
+
+    def _alone(self, task: Task[T]) -> Task[T]:
         """One fit at a time bounds the memory that they take."""
         while not self._free.rung:
             yield Wait(self._free)
@@ -131,7 +139,7 @@ class Learner:
             return []
         fit: Fit | None = None
         if posed.may_teach:
-            fit = _decode_fit((yield from self.solve("fit", posed.problem)))
+            fit = yield from self._run("fit", posed, Fit)
         if not (fit or old):
             return []
         model, ids = Model(posed.inputs, fit, posed.spell(fit)), []
@@ -140,5 +148,18 @@ class Learner:
             ids += (yield from self._writer.write([part])).ids
         return ids
 
+    def _evaluate(self, pose: Callable[[Views], Work[Posed | None]]) -> Task[SlotEvaluation | None]:
+        if (posed := (yield from self._store.attempt(pose))) is None:
+            return None
+        found = self._evaluations.get(posed.inputs.digest)
+        if found := found or (yield from self._run("evaluate", posed, SlotEvaluation)):
+            self._evaluations.put(posed.inputs.digest, found)
+        return found
 
-_decode_fit = msgspec.msgpack.Decoder(Fit | None).decode
+    def _run(self, job: Job, posed: Posed, result: type[T]) -> Task[T | None]:
+        encoded = yield from self._solve(job, posed.problem)
+        try:
+            found: T | None = msgspec.msgpack.decode(encoded, type=result | None)
+        except msgspec.DecodeError as error:
+            raise RequestError(f"the fitting gave no usable result: {error}") from None
+        return found

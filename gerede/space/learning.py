@@ -1,7 +1,5 @@
 """The routes that run fits."""
 
-from typing import Any
-
 import msgspec
 
 from gerede.model.fits import Tally
@@ -16,8 +14,6 @@ from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
 from gerede.views.views import Views
 from gerede.work import Task, Work
-
-_decode_evaluation = msgspec.msgpack.Decoder(SlotEvaluation | None).decode
 
 
 class Nothing(msgspec.Struct, forbid_unknown_fields=True):
@@ -54,14 +50,8 @@ def _evaluate(service: Service, call: Call[Read], name: str) -> Task[SlotEvaluat
         lesson = yield from problems.lesson(views, name, tally)
         return (yield from problems.pose(views, lesson)) if lesson and tally.truths else None
 
-    def run() -> Task[Any]:
-        if posed := (yield from service.read(pose)):
-            return _decode_evaluation((yield from service.learner.solve("evaluate", posed.problem)))
-        return None
-
     with service.quotas.surveys.hold(call.caller):
-        found: SlotEvaluation | None = yield from service.learner.alone(run())
-        return found
+        return (yield from service.learner.evaluate(pose))
 
 
 ROUTES = [

@@ -31,12 +31,16 @@ def solve_apart(folder: Path, job: Job, problem: bytes) -> Task[bytes]:
     path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
     env = os.environ | dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONPATH": path}
     command = [sys.executable, "-P", "-m", "gerede.learning.jobs", job]
-    with writing(), ExitStack() as stack:
-        given, found, errors = (stack.enter_context(TemporaryFile(dir=folder)) for _ in range(3))
-        yield from Blocking(lambda: (given.write(problem), given.seek(0)))
-        child = stack.enter_context(
-            Popen(command, stdin=given, stdout=found, stderr=errors, env=env)
-        )
+    with ExitStack() as stack:
+        with writing():
+            files = [stack.enter_context(TemporaryFile(dir=folder)) for _ in range(3)]
+            given, found, errors = files
+            yield from Blocking(lambda: (given.write(problem), given.seek(0)))
+        try:
+            child = Popen(command, stdin=given, stdout=found, stderr=errors, env=env)
+        except OSError as error:
+            raise RequestError(f"the fitting could not be started: {error}") from None
+        stack.enter_context(child)
         stack.callback(child.kill)
         while child.poll() is None:
             yield sleep(_POLL_S)

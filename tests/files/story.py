@@ -42,3 +42,18 @@ def tell(api):
     api.write("retractions", {"source": "judge", "target": ids[-1]})
     assert api.get("agents", "ann", "knows", "built", wait=60)["knows"]
     return ids[0]
+
+
+def teach(api):
+    """After `tell`: enough truths for fits, to the claims and to the quiz."""
+    records = []
+    for n in range(25):
+        place = {"type": "quiz", "case": f"lesson {n}", "slot": "answer"}
+        for source, right in (("ann", n % 9 > 0), ("bob", n % 3 > 0)):
+            said = {"source": source, "topic": "sums"}
+            records.append({"kind": "row", "value": (n + right) % 2, **place, **said})
+            records.append({"kind": "opinion", "claim": f"lesson {n}", "vote": right, **said})
+        records.append({"kind": "resolution", "truth": (n + 1) % 2, **place})
+        records.append({"kind": "resolution", "claim": f"lesson {n}", "truth": True})
+    api.write("records", [{"source": "judge"} | record for record in records])
+    assert len(api.post("learn", {}).json()["fits"]) == 2

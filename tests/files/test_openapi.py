@@ -9,7 +9,7 @@ import schemathesis
 from playwright.sync_api import sync_playwright
 
 from gerede_node.api.routes import ROUTES
-from tests.files.story import tell
+from tests.files.story import teach, tell
 from tests.support.needs import needs
 
 HERE = Path(__file__).parent
@@ -51,6 +51,7 @@ def test_answers_with_something_in_them_match_the_document(start_cluster):
     api = cluster.apis[0]
     names = {"id": tell(api), "claim": "db", "agent": "ann", "fact": "built"}
     names |= {"type": "quiz", "case": "q1"}
+    teach(api)
     queries = {"/v1/search": {"q": "db"}, "/v1/claims/{claim}": {"explain": True}}
     queries["/v1/cases/{type}/{case}/scores"] = {"slot": "answer"}
     schema = schemathesis.openapi.from_url(f"{api.node.url}/openapi.json")
