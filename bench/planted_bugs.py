@@ -4,7 +4,6 @@ The same seeds must pass without a bug, or a failure here would mean nothing.
 """
 
 import argparse
-from collections import Counter
 from unittest.mock import patch
 
 from gerede.gossip import reconcile
@@ -136,17 +135,14 @@ def catches(bug, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--seeds", type=int, default=300)
     seeds = range(1, parser.parse_args().seeds + 1)
-    if failing := [seed for seed in seeds if simulate(seed).failure]:
-        raise SystemExit(f"these seeds fail without a planted bug: {failing}")
-    print(f"| Planted bug | First caught by seed | Of {len(seeds)} seeds | Mostly as |")
-    print("|---|--:|--:|---|")
+    print("| Planted bug | First caught by seed | As |\n|---|--:|---|")
     for bug in BUGS:
-        found = dict(catches(bug, seeds))
-        invariant = Counter(found.values()).most_common(1)[0][0] if found else "-"
-        first = min(found, default="never")
-        print(f"| {bug.__doc__} | {first} | {len(found)} | `{invariant}` |", flush=True)
+        seed, invariant = next(catches(bug, seeds), ("never", "-"))
+        if seed in seeds and simulate(seed).failure:
+            raise SystemExit(f"seed {seed} fails without a planted bug")
+        print(f"| {bug.__doc__} | {seed} | `{invariant}` |", flush=True)
 
 
 if __name__ == "__main__":

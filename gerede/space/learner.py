@@ -11,6 +11,7 @@ from gerede.errors import RequestError
 from gerede.gossip.effects import Now, Report
 from gerede.gossip.replica import Replica
 from gerede.index.register import LATEST
+from gerede.learning.problem import Job
 from gerede.model.fits import Inputs, Model, to_parts
 from gerede.model.learned import Fit
 from gerede.questions import problems

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gerede.records.requests import MAX_RECORD_BYTES
-from tests.files.story import tell
+from tests.files.story import teach, tell
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +30,25 @@ def test_an_export_restores_the_same_records_and_answers(node, api, gerede):
         assert api.get("answers", "digest") == node.get("answers", "digest")
 
 
+def test_an_export_brings_its_fits_along(start_cluster, api, gerede):
+    [taught] = start_cluster(1).apis
+    tell(taught)
+    teach(taught)
+    gerede(api, "import records -", gerede(taught, "export").stdout_bytes)
+    assert api.post("learn", {}).json()["ids"] == []
+    assert api.get("answers", "digest") == taught.get("answers", "digest")
+    [ann, _] = map(json.loads, gerede(api, "sources quiz --json").stdout.splitlines())
+    assert (ann["source"], ann["resolved"]) == ("ann", 26)
+    assert "truths" in gerede(api, "learn").stdout and "é/1" in gerede(api, "review").stdout
+
+
 def test_answers_come_as_json_lines_or_as_csv(node, gerede):
-    for what, name, way in (("trust", "agent", "opinion"), ("claims", "claim", "trusted")):
+    for what, name in (("trust", "agent"), ("claims", "claim")):
         answers = node.items(what)
         assert [*map(json.loads, gerede(node, f"export {what}").stdout.splitlines())] == answers
         rows = table(gerede(node, f"export {what} --csv"))
         assert [(row[name], float(row["probability"])) for row in rows] == [
-            (answer[name], answer[way]["probability"]) for answer in answers
+            (answer[name], answer.get("opinion", answer)["probability"]) for answer in answers
         ]
 
 

@@ -22,7 +22,7 @@ from gerede_node.cli.output import plain, print_fields, print_json, safe, spell
 from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 # Shown in columns of their own, or of interest only to nodes.
-_ASIDE = {"id", "kind", "source", "at", "key", "sent", "evidence", "richness"}
+_ASIDE = {"piece", "id", "kind", "source", "at", "key", "sent", "evidence", "richness"}
 _RETRY_S = 1.0
 
 
