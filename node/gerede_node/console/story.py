@@ -59,6 +59,17 @@ _NOTES = {
     ("rollback-is-safe", "db-probe"): "The last migration dropped a column",
 }
 
+# Support tickets are sent to a desk by agents of their own. There are enough to learn from.
+_DESKS = ["billing", "delivery", "returns", "account"]
+_TICKETS, _RESOLVED_TICKETS = 160, 130
+# By source: how often it is right in each topic. The triplets run one model, and err together.
+_SORTERS = {
+    "mail-sorter": {"email": 0.95, "chat": 0.5},
+    "chat-sorter": {"email": 0.5, "chat": 0.95},
+    "keyword-rules": {"email": 0.85, "chat": 0.85},
+}
+_TRIPLETS, _TRIPLET_SKILL = ("triage-1", "triage-2", "triage-3"), 0.55
+
 _SLOTS = {
     "incident": {
         "cause": {"mode": "fused"},
@@ -71,6 +82,7 @@ _SLOTS = {
         "verdict": {"mode": "fused", "values": ["ship", "hold"]},
         "owner": {"mode": "latest"},
     },
+    "ticket": {"desk": {"mode": "fused", "values": _DESKS}},
 }
 # By type and case: rows of source, slot and value.
 _ROWS: dict[tuple[str, str], list[tuple[str, str, str | int]]] = {
@@ -156,7 +168,7 @@ def record(kind: str, source: str, **fields: Any) -> Record:
 def history(rng: Random) -> Iterator[tuple[int, Record]]:
     """Each record with how many minutes ago it was written, in no order."""
     yield from ((HOURS * 60 + 1, it) for it in _founding())
-    for part in (_outcomes(rng), _journals(), _claims(rng), _cases(), _facts()):
+    for part in (_outcomes(rng), _journals(), _claims(rng), _cases(), _facts(), _tickets(rng)):
         yield from part
 
 
@@ -208,6 +220,25 @@ def _cases() -> Iterator[tuple[int, Record]]:
     yield 12, record("resolution", JUDGE, **solved, slot="cause", truth="missing index")
     yield 12, record("resolution", JUDGE, **solved, slot="users-affected", truth=290)
     yield 12, record("closing", JUDGE, **solved)
+
+
+def _tickets(rng: Random) -> Iterator[tuple[int, Record]]:
+    def guess(truth: str, skill: float) -> str:
+        return truth if rng.random() < skill else rng.choice([it for it in _DESKS if it != truth])
+
+    for number in range(_TICKETS):
+        truth, topic = rng.choice(_DESKS), rng.choice(["email", "chat"])
+        said = {source: guess(truth, skills[topic]) for source, skills in _SORTERS.items()}
+        said |= dict.fromkeys(_TRIPLETS, guess(truth, _TRIPLET_SKILL))
+        # A return mentions a refund, which the rules often take for a matter of billing.
+        if truth == "returns" and rng.random() < 0.6:
+            said["keyword-rules"] = "billing"
+        place = {"type": "ticket", "case": str(7001 + number), "slot": "desk"}
+        age_minutes = (4 + (_TICKETS - number) // 20) * 60 + 5
+        for source, desk in said.items():
+            yield age_minutes, record("row", source, **place, value=desk, topic=topic)
+        if number < _RESOLVED_TICKETS:
+            yield age_minutes - 60, record("resolution", JUDGE, **place, truth=truth)
 
 
 def _facts() -> Iterator[tuple[int, Record]]:

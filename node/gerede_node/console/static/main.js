@@ -11,6 +11,8 @@ import { claimPage } from "./pages/claim.js";
 import { claimsPage } from "./pages/claims.js";
 import { clusterPage } from "./pages/cluster.js";
 import { factPage, factsPage } from "./pages/knowledge.js";
+import { claimsFitPage, learningPage, slotFitPage } from "./pages/learning.js";
+import { reviewPage } from "./pages/review.js";
 import { searchPage } from "./pages/search.js";
 import { button, heading } from "./parts/blocks.js";
 import { notice } from "./parts/dialog.js";
@@ -23,6 +25,8 @@ const SECTIONS = new Map([
   ["agents", ["Agents", agentsPage, agentPage]],
   ["claims", ["Claims", claimsPage, claimPage]],
   ["cases", ["Cases", casesPage, casesPage, casePage]],
+  ["review", ["Review", reviewPage]],
+  ["learning", ["Learning", learningPage, claimsFitPage, slotFitPage]],
   ["facts", ["Knowledge", factsPage, factPage]],
   ["search", ["Search", searchPage]],
 ]);

@@ -17,8 +17,21 @@ export const massBar = (opinion) =>
   );
 
 /** A fraction as a number beside a bar. */
-export const gauge = (share, tone = "ink") =>
-  h("span.gauge", h("span", fraction(share)), h("span.bar", fill(tone, share)));
+export const gauge = (share, tone = "ink", text = fraction) =>
+  h("span.gauge", h("span", text(share)), h("span.bar", fill(tone, share)));
+
+const stretch = (tone, from, to) =>
+  h("span", { class: tone, style: `left: ${from * 100}%; width: ${(to - from) * 100}%` });
+
+/** From the middle: to the left for a share against, and to the right for one in favour. */
+export const shareBar = (share) =>
+  h(
+    "span.bar.placed",
+    share < 0 ? stretch("disbelief", 0.5 + share / 2, 0.5) : stretch("belief", 0.5, 0.5 + share / 2),
+  );
+
+export const rangeBar = (low, middle, high) =>
+  h("span.bar.placed", stretch("belief", low, high), stretch("tick", middle, middle));
 
 export const legend = (...entries) =>
   h(

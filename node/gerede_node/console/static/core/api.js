@@ -4,6 +4,9 @@ const TOKEN = "gerede.token";
 // A browser opens six connections to an origin. Reads leave two for writes and for other tabs.
 const MAX_READS = 4;
 
+// The longest that a node lets a request wait for its work.
+export const LONG_S = 300;
+
 class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -61,4 +64,15 @@ export async function get(names, { signal, patience_ms = 20_000, ...options } = 
     if (queue.length) queue.shift()();
     else reading -= 1;
   }
+}
+
+/** The items of every page of a list. */
+export async function getAll(names, { signal }) {
+  const [found, query] = [[], { limit: 1000 }];
+  do {
+    const { items, next } = await get(names, { query, signal });
+    found.push(...items);
+    query.cursor = next;
+  } while (query.cursor);
+  return found;
 }

@@ -21,10 +21,22 @@ const seconds = new Intl.DateTimeFormat("en", { ...day, second: "2-digit" });
 export const count = (number) => whole.format(number);
 export const fraction = (number) => number.toFixed(2);
 export const percent = (number) => `${Math.round(number * 100)}%`;
+export const points = (number) => `${(number * 100).toFixed(1)} points`;
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (identifier) => identifier.replaceAll("_", " ");
 export const minute = (time_ms) => minutes.format(time_ms);
 export const second = (time_ms) => seconds.format(time_ms);
+
+/** A probability. Only a certainty is rounded to 0% or 100%. */
+export function chance(number) {
+  if (number > 0 && number < 0.005) return "<1%";
+  return number < 1 && number >= 0.995 ? ">99%" : percent(number);
+}
+
+export function signed(number, decimals = 2) {
+  const size = Math.abs(number).toFixed(decimals);
+  return Number(size) ? `${number < 0 ? "−" : "+"}${size}` : size;
+}
 
 /** An id begins with the time at which it was made. */
 export const timeOf = (id) =>

@@ -64,7 +64,7 @@ export function casePage({ as_of, cursor }, type, title) {
   const place = { type, case: title };
   const as_of_ms = Date.parse(as_of);
   const definition = read(["case-types", type]);
-  const snapshot = read(["cases", type, title], { as_of });
+  const snapshot = read(["cases", type, title], { as_of, explain: true });
   const rows = read(["cases", type, title, "rows"], { order: "newest", limit: ROWS, cursor });
   function slots(defined, answer) {
     const hasFused = Object.values(defined).some((it) => it.mode === "fused");

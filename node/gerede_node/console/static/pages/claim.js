@@ -3,13 +3,14 @@
 import { legend, massBar, massLegend } from "../charts/bars.js";
 import { claimTriangle } from "../charts/triangle.js";
 import { h } from "../core/dom.js";
-import { count, fraction, percent, plural } from "../core/format.js";
+import { chance, count, fraction, plural } from "../core/format.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
 import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
 import { retract, stateOpinion } from "../parts/forms.js";
+import { byShare, grounds, restsOn, SHARE } from "../parts/learnt.js";
 import { resolveClaim } from "../parts/resolving.js";
-import { scored } from "../parts/scores.js";
+import { scored, sidesOfClaim } from "../parts/scores.js";
 import { talk } from "../parts/talk.js";
 import { agent, name, verdict } from "../parts/text.js";
 
@@ -18,18 +19,16 @@ const RECORDS = 8;
 const COLUMNS = [
   { title: "Source", cell: (it) => h("b", agent(it.source)) },
   { title: "As stated", cell: (it) => massBar(it.opinion) },
-  { title: "Weight", class: "number", cell: (it) => `× ${fraction(it.weight)}` },
-  { title: "Discounted", cell: (it) => massBar(it.discounted) },
+  { title: "Weight", class: "number wide", cell: (it) => `× ${fraction(it.weight)}` },
+  { title: "Discounted", class: "wide", cell: (it) => massBar(it.discounted) },
+ SHARE,
 ];
 
-function figures({ trusted, fused, conflict }) {
+function figures(answer) {
+  const { probability, truth, trusted, conflict } = answer;
   return h(
     "dl.figures",
-    figure(
-      "Likely",
-      percent(trusted.probability),
-      `${percent(fused.probability)} if all were taken at their word`,
-    ),
+    figure("Likely", chance(probability), truth === null ? grounds(answer, {}) : restsOn(answer)),
     figure("Belief", fraction(trusted.belief), "evidence for"),
     figure("Disbelief", fraction(trusted.disbelief), "evidence against"),
     figure("Uncertainty", fraction(trusted.uncertainty), "evidence lacking"),
@@ -39,19 +38,13 @@ function figures({ trusted, fused, conflict }) {
 
 function accounts({ accounts, sources, truncated }, query) {
   const first = Number(query.sources) || 0;
-  const shown = accounts.toSorted((a, b) => b.weight - a.weight).slice(first, first + SOURCES);
+  const shown = byShare(accounts).slice(first, first + SOURCES);
   return [
     table(COLUMNS, shown, (it) => ({ key: it.source })),
     truncated &&
       h("p.quiet", `Only ${count(accounts.length)} of the ${count(sources)} sources are listed.`),
     pager(first + SOURCES < accounts.length ? first + SOURCES : null, "sources"),
   ];
-}
-
-/** Who has taken a side, if that can be told. */
-function sidesIn(answer) {
-  if (!answer || answer.truncated) return null;
-  return (answer.accounts ?? []).filter((it) => it.opinion.uncertainty < 1).map((it) => it.source);
 }
 
 export function claimPage(query, claim) {
@@ -89,7 +82,7 @@ export function claimPage(query, claim) {
         ),
         h(
           "div.stack",
-          answer.truth !== null && section("Scored", null, scored({ claim }, sidesIn(answer))),
+          answer.truth !== null && section("Scored", null, scored({ claim }, sidesOfClaim(answer))),
           section("Sources", massLegend(), accounts(answer, query)),
           section("History", "Newest first", loaded(records, history)),
         ),
@@ -107,7 +100,7 @@ export function claimPage(query, claim) {
       ],
       actions: [
         h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"),
-        resolveClaim(claim, sidesIn(answer.data)),
+        resolveClaim(claim, sidesOfClaim(answer.data)),
         stateOpinion(claim),
       ],
     }),

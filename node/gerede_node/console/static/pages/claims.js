@@ -3,18 +3,19 @@
 import { gauge, massBar, massLegend } from "../charts/bars.js";
 import { claimsTriangle } from "../charts/triangle.js";
 import { h } from "../core/dom.js";
-import { count, percent } from "../core/format.js";
+import { chance, count } from "../core/format.js";
 import { read } from "../core/live.js";
 import { empty, filter, heading, loaded, pager, section, table } from "../parts/blocks.js";
 import { stateOpinion } from "../parts/forms.js";
+import { restsOn } from "../parts/learnt.js";
 import { link, verdict } from "../parts/text.js";
 
 // A hurried ranking may overlook recent claims, and improves with no further write.
 const RERANK_MS = 15_000;
 const COLUMNS = [
   { title: "Claim", cell: (it) => [h("b", link("claims", it.claim)), verdict(it.truth)] },
+  { title: "Likely", cell: (it) => [h("b", chance(it.probability)), h("small.note", restsOn(it))] },
   { title: "Trusted", cell: (it) => massBar(it.trusted) },
-  { title: "Likely", class: "number", cell: (it) => percent(it.trusted.probability) },
   { title: "Sources", class: "number wide", cell: (it) => count(it.sources) },
   { title: "Conflict", class: "wide", cell: (it) => gauge(it.conflict, "warn") },
 ];
@@ -32,7 +33,7 @@ export function claimsPage({ conflicts, cursor, prefix }) {
   const disputed = read(["claims"], ranked, Math.floor(Date.now() / RERANK_MS));
   const top = heading({
     title: "Claims",
-    lede: "What the team believes, once each source is counted by its weight.",
+    lede: "What the team believes, once each source is counted by its record.",
     actions: stateOpinion(),
   });
   if (all.data?.items.length === 0 && !prefix && !cursor) {

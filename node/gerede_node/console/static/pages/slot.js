@@ -2,15 +2,16 @@
 
 import { gauge } from "../charts/bars.js";
 import { h } from "../core/dom.js";
-import { percent } from "../core/format.js";
+import { chance, percent } from "../core/format.js";
 import { aliasList, declareAlias } from "../parts/aliases.js";
+import { backing, likelihood } from "../parts/learnt.js";
 import { resolveSlot } from "../parts/resolving.js";
-import { scored } from "../parts/scores.js";
+import { scored, sidesOfSlot } from "../parts/scores.js";
+import { shares } from "../parts/shares.js";
 import { estimated, isOpenEstimate, isScored, slotState } from "../parts/slots.js";
-import { agent, agents, name, nothing, separated, some, tag, value } from "../parts/text.js";
+import { agent, agents, name, nothing, separated, tag, value } from "../parts/text.js";
 
 const MAX_CANDIDATES = 12;
-const MAX_SPELLINGS = 5;
 const MODES = {
   latest: "the latest row wins",
   many: "all values are kept",
@@ -29,7 +30,6 @@ const rules = ({ mode, type, match, tolerance }) =>
     .join(" · ");
 
 function candidates(slot) {
-  const quoted = (it) => h("q", value(it, 60));
   const candidate = (it, index) => {
     const chosen = slot.truth === null ? index === 0 : it.right;
     return h(
@@ -39,18 +39,18 @@ function candidates(slot) {
         "span",
         value(it.value),
         it.right && tag("right", "good"),
-        it.also && h("small.also", "also ", some(it.also, quoted, MAX_SPELLINGS)),
-        h("small", agents(it.sources)),
+backing(it),
       ),
-      gauge(it.belief, chosen ? "belief" : "ink"),
+      gauge(it.probability, chosen ? "belief" : "ink", chance),
     );
   };
+  const rest = 1 - slot.candidates.reduce((sum, it) => sum + it.probability, 0);
   const hidden = slot.candidates.length - MAX_CANDIDATES;
   return h(
     "ol.candidates",
     slot.candidates.slice(0, MAX_CANDIDATES).map(candidate),
     hidden > 0 && h("li", nothing(`and ${hidden} more`)),
-    h("li", nothing("uncertainty"), gauge(slot.uncertainty, "uncertainty")),
+    slot.truth === null && rest >= 0.005 && h("li", nothing("something else"), gauge(rest, "uncertainty", chance)),
   );
 }
 
@@ -78,8 +78,7 @@ function sidesIn(title, slot, rows) {
   if (!slot?.candidates) {
     return rows?.filter((it) => it.slot === title && !it.retracted).map((it) => it.source);
   }
-  const isPartial = slot.truncated || slot.candidates.some((it) => it.truncated);
-  return isPartial ? null : slot.candidates.flatMap((it) => it.sources);
+return sidesOfSlot(slot);
 }
 
 /** `rows` are all those of the case, or null if the page has only some. */
@@ -94,7 +93,7 @@ export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
       h(
         "div.actions",
         slot?.candidates && declareAlias(place, slot),
-        isScored(definition) && resolveSlot(place, definition, slot?.candidates ?? [], sides),
+        isScored(definition) && resolveSlot(place, definition, slot, sides),
       ),
     ),
     h(
@@ -103,7 +102,9 @@ export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
       slotState(slot),
       slot?.source && h("small", "from ", agent(slot.source)),
     ),
+    slot?.candidates && slot.truth === null && likelihood(slot, place),
     slot?.candidates && candidates(slot),
+    slot?.accounts && h("details", h("summary", "Each source's share"), shares(slot.accounts)),
     isOpenEstimate(slot) && reliability(slot),
     slot?.truth != null && [h("h4", "Scored"), scored(place, sides, as_of)],
     definition.mode === "fused" && aliasList(aliases.filter((it) => it.slot === place.slot)),

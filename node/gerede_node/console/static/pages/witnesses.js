@@ -4,10 +4,11 @@ import { massBar } from "../charts/bars.js";
 import { claimTriangle } from "../charts/triangle.js";
 import { askAll } from "../core/cluster.js";
 import { h } from "../core/dom.js";
-import { percent, plural, shortened } from "../core/format.js";
+import { chance, plural, shortened } from "../core/format.js";
 import { watch } from "../core/live.js";
 import { amend } from "../core/place.js";
 import { empty, loaded, section } from "../parts/blocks.js";
+import { restsOn } from "../parts/learnt.js";
 import { slotValue } from "../parts/slots.js";
 import { link, name, nothing, tag, verdict } from "../parts/text.js";
 
@@ -57,7 +58,7 @@ function claimSeen(answer) {
   const more = answer.sources - heaviest.length;
   return [
     claimTriangle(answer, true),
-    h("p.reading", h("strong", percent(answer.trusted.probability)), h("small", "likely")),
+    h("p.reading", h("strong", chance(answer.probability)), h("small", { title: restsOn(answer) }, "likely")),
     verdict(answer.truth),
     h("ul.voices", heaviest.map(voice)),
     more > 0 && h("p.quiet", `and ${more} more`),

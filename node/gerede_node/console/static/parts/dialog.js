@@ -4,9 +4,8 @@ import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { draw, hide, redraw, refresh, show } from "../core/live.js";
 import { button } from "./blocks.js";
-import { session } from "./session.js";
+import { ownSource, rememberSource, session } from "./session.js";
 
-const SOURCE = "gerede.source";
 const NOTICE_MS = 5000;
 
 let latest, timer;
@@ -44,7 +43,7 @@ export const opener = (text, form, attributes) => button(text, () => ask(form), 
  */
 function ask({ title, about, fields = () => [], path, record, verb, done, then }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
-  const source = session.name ?? localStorage.getItem(SOURCE) ?? "operator";
+  const source = ownSource();
   const state = { values: { source }, error: null, sending: false };
   const valuesOf = (form) => Object.fromEntries(new FormData(form));
 
@@ -54,12 +53,12 @@ function ask({ title, about, fields = () => [], path, record, verb, done, then }
     const values = valuesOf(event.currentTarget);
     change({ sending: true });
     try {
-      const body = { ...record(values), source: values.source, note: values.note || undefined };
+      const body = { ...(await record(values)), source: values.source, note: values.note || undefined };
       await request("POST", [path], { body });
     } catch (error) {
       return change({ sending: false, error: error.message });
     }
-    if (!session.name) localStorage.setItem(SOURCE, values.source);
+    if (!session.name) rememberSource(values.source);
     dialog.close();
     notify(done);
     then?.(values);

@@ -1,18 +1,40 @@
 // The forms that resolve a claim or a slot. Each shows whom it would score before it is sent.
 
-import { parse } from "../core/api.js";
+import { get, parse } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { watch } from "../core/live.js";
 import { field, opener, option } from "./dialog.js";
 import { supposed } from "./scores.js";
 import { may } from "./session.js";
-import { value } from "./text.js";
+import { separated, value } from "./text.js";
 
-const EXAMPLES = { number: "12.5", boolean: "true", set: '["a", "b"]' };
+export const EXAMPLES = { number: "12.5", boolean: "true", set: '["a", "b"]' };
 
 const truths = (...options) => h("fieldset", h("legend", "The truth is"), options);
 
+/** What else a slot's last resolution counts as right. The API lists only all of them at once. */
+async function alsoOf({ type, case: title, slot }, signal) {
+  const query = { kind: "resolution", live: true, order: "newest", limit: 1000 };
+  do {
+    const { items, next } = await get(["records"], { query, signal });
+    const last = items.find((it) => it.type === type && it.case === title && it.slot === slot);
+    if (last) return last.also;
+    query.cursor = next;
+  } while (query.cursor);
+}
+
+const keeping = (also) =>
+  h(
+    "fieldset",
+    h("legend", "The last resolution also counts as right: ", separated(also.map((it) => value(it, 40)))),
+    option("Keep", { name: "also", value: "keep", checked: true }),
+    option("Drop", { name: "also", value: "drop" }),
+  );
+
 /** `truthOf(values)` is undefined until one is given, and throws if it cannot be read. */
-function resolve({ title, subject, sides, inputs, truthOf }, attributes) {
+function resolve({ title, subject, sides, inputs, truthOf, mayHaveAlso }, attributes) {
+  const earlier = () => mayHaveAlso ? watch("also", (signal) => alsoOf(subject, signal)).data : undefined;
+
   function preview(values) {
     let truth;
     try {
@@ -21,17 +43,19 @@ function resolve({ title, subject, sides, inputs, truthOf }, attributes) {
       return h("p.quiet", error.message);
     }
     if (truth === undefined) return h("p.quiet", "Give the truth to see whom it scores.");
-    return supposed(subject, sides, truth, values.source);
+    const also = values.also === "drop" ? undefined : earlier();
+    return supposed(subject, sides, { truth, also }, values.source);
   }
   const form = {
     title,
     about: "Sources are scored on the sides that they took before the first resolution.",
     fields: (values) => [
       inputs(values),
+      earlier()?.length > 0 && keeping(earlier()),
       h("div.preview", { "aria-live": "polite" }, h("h3", "It would score"), preview(values)),
     ],
     path: "resolutions",
-    record: (values) => ({ ...subject, truth: truthOf(values) }),
+    record: async (values) => ({ ...subject, truth: truthOf(values), also: mayHaveAlso && values.also !== "drop" ? await alsoOf(subject) : undefined }),
     verb: "Resolve",
     done: "Resolved.",
   };
@@ -51,7 +75,7 @@ export const resolveClaim = (claim, sides) =>
     truthOf: ({ truth }) => truth && parse(truth),
   });
 
-function typed(text, type) {
+export function typed(text, type) {
   if (!EXAMPLES[type]) return text;
   try {
     return parse(text);
@@ -82,8 +106,9 @@ const MEASURED = {
   truthOf: ({ truth }) => (truth ? Number(truth) : undefined),
 };
 
-export function resolveSlot(place, definition, candidates, sides) {
-  const asking = definition.mode === "estimate" ? MEASURED : chosen(definition, candidates);
+export function resolveSlot(place, definition, slot, sides) {
+  const mayHaveAlso = definition.mode === "fused" && slot?.truth != null;
+  const asking = definition.mode === "estimate" ? MEASURED : chosen(definition, slot?.candidates ?? []);
   const attributes = { class: "plain", "aria-label": `Resolve ${place.slot}` };
-  return resolve({ title: "Resolve the slot", subject: place, sides, ...asking }, attributes);
+  return resolve({ title: "Resolve the slot", subject: place, sides, mayHaveAlso, ...asking }, attributes);
 }

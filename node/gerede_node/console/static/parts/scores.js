@@ -12,6 +12,17 @@ const MAX_NAMES = 24;
 const pathOf = ({ claim, type, case: title }) =>
   claim ? ["claims", claim, "scores"] : ["cases", type, title, "scores"];
 
+/** Who has taken a side, or null if that cannot be told. */
+export function sidesOfClaim(answer) {
+  if (!answer || answer.truncated) return null;
+  return (answer.accounts ?? []).filter((it) => it.opinion.uncertainty < 1).map((it) => it.source);
+}
+
+export function sidesOfSlot({ candidates, truncated }) {
+  const isPartial = truncated || candidates.some((it) => it.truncated);
+  return isPartial ? null : candidates.flatMap((it) => it.sources);
+}
+
 function tally({ right, wrong, scores, truncated }, named) {
   const shares = new Map(Object.entries(scores));
   const even = [...shares.keys()].filter((it) => shares.get(it) === 0.5);
@@ -55,8 +66,8 @@ export function scored(subject, sides, as_of) {
 }
 
 /** If `source` were to resolve it so. Names are no links here, as a link would leave the form. */
-export function supposed(subject, sides, truth, source) {
-  const query = { slot: subject.slot, truth: JSON.stringify(truth), source };
+export function supposed(subject, sides, { truth, also }, source) {
+  const query = { slot: subject.slot, truth: JSON.stringify(truth), also: JSON.stringify(also), source };
   const load = (signal) => get(pathOf(subject), { query, signal });
   const answer = watch("supposed", load, { variant: JSON.stringify([subject, query]) });
   return h(

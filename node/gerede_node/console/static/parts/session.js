@@ -6,11 +6,16 @@ import { forget, read } from "../core/live.js";
 import { button, heading } from "./blocks.js";
 import { name } from "./text.js";
 
+const SOURCE = "gerede.source";
 const ROLES = ["reader", "agent", "judge", "admin"];
 
 export const session = { name: null, role: "reader" };
 
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+
+/** Without a token, the user goes by the name that they last wrote under. */
+export const ownSource = () => session.name ?? localStorage.getItem(SOURCE) ?? "operator";
+export const rememberSource = (text) => localStorage.setItem(SOURCE, text);
 
 function use(text) {
   setToken(text);

@@ -1,7 +1,8 @@
 // A slot's value in a snapshot, in a line.
 
 import { h } from "../core/dom.js";
-import { interval, plural } from "../core/format.js";
+import { chance, interval, plural } from "../core/format.js";
+import { restsOn } from "./learnt.js";
 import { nothing, separated, tag, value } from "./text.js";
 
 const MAX_VALUES = 6;
@@ -36,7 +37,11 @@ export function slotValue(slot) {
       outliers > 0 && tag(plural(outliers, "outlier"), "warn"),
     ];
   }
-  if (!slot.values) return [value(slot.value, 60), slotState(slot)];
+  const odds =
+    slot.candidates &&
+    slot.truth === null &&
+    h("small.odds", { title: restsOn(slot) }, ` ${chance(slot.probability)}`);
+  if (!slot.values) return [value(slot.value, 60), odds, slotState(slot)];
   const shown = slot.values.slice(0, MAX_VALUES).map((it) => value(it, 30));
   return [separated(shown), slot.values.length > MAX_VALUES && ", …"];
 }

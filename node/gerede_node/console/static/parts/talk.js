@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { fraction, words } from "../core/format.js";
+import { fitHref, fitTitle } from "./learnt.js";
 import { agent, ago, link, name, value } from "./text.js";
 
 const claim = (record) => link("claims", record.claim);
@@ -31,6 +32,11 @@ const PREDICATES = {
   absorption: (it) =>
     it.agent ? ["tells ", agent(it.agent), " ", fact(it)] : ["learns ", fact(it)],
   delivery: (it) => ["hears ", fact(it)],
+  fit: (it) => [
+    "fits a model to ",
+    h("a", { href: fitHref(it) }, it.slot ? fitTitle(it) : "the claims"),
+    it.parts > 1 && ` (part ${it.part + 1} of ${it.parts})`,
+  ],
   retraction: () => "retracts a record",
   mute: (it) => [it.muted === false ? "unmutes " : "mutes ", agent(it.agent)],
   revocation: (it) => ["revokes the tokens of ", agent(it.agent)],
@@ -39,7 +45,8 @@ const PREDICATES = {
 function sentence(record) {
   const predicate = PREDICATES[record.kind]?.(record) ?? `writes a ${words(record.kind)} record`;
   const note = record.note && h("small.note", value(record.note, 200));
-  return h("span", agent(record.source), " ", predicate, note);
+  const author = record.kind === "fit" ? ["Node ", name(record.source)] : agent(record.source);
+  return h("span", author, " ", predicate, note);
 }
 
 /** `action(record)` may put a button after each. */

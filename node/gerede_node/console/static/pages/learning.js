@@ -1,0 +1,146 @@
+// What has been learnt: all fits in a list, and one fit with its calibration and its sources.
+
+import { calibration } from "../charts/calibration.js";
+import { getAll, LONG_S, request } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, points } from "../core/format.js";
+import { read, redraw, refresh, watch } from "../core/live.js";
+import { href } from "../core/place.js";
+import { button, figure, heading, loaded, section, table } from "../parts/blocks.js";
+import { notify } from "../parts/dialog.js";
+import { fitHref, fitTitle, restsOn } from "../parts/learnt.js";
+import { may } from "../parts/session.js";
+import { ago, name, nothing } from "../parts/text.js";
+import { evaluation } from "./evaluation.js";
+import { sources } from "./sources.js";
+
+const CLAIMS = { type: null, slot: null };
+const NEEDS =
+  "A fit needs about 20 resolutions, or 50 questions that several sources have answered. " +
+  "Until then, each source counts by its weight.";
+
+let isLearning = false;
+
+const allFits = () => watch("fits", (signal) => getAll(["fits"], { signal }));
+const fitTo = ({ type, slot }, fits) => fits.find((it) => it.type === type && it.slot === slot);
+const basisOf = (fit) => restsOn({ basis: fit?.basis ?? "weights", learnt_from: fit?.truths });
+const reviewHref = ({ type }) => href(["review"], { type });
+
+async function learn() {
+  if (isLearning) return;
+  isLearning = true;
+  redraw();
+  const outcome = await request("POST", ["learn"], { body: {}, query: { timeout: LONG_S } }).then(
+    ({ fits }) => (fits.length ? "Every fit is up to date." : "There is too little to learn from."),
+    (error) => error.message,
+  );
+  isLearning = false;
+  notify(outcome);
+  refresh();
+}
+
+const learnNow = () =>
+  may("judge") &&
+  button(isLearning ? "Learning…" : "Learn now", learn, {
+    class: "primary",
+    "aria-disabled": isLearning && "true",
+  });
+
+function overview(types, fits) {
+  const slots = types.flatMap(({ name: type, slots }) =>
+    Object.keys(slots)
+      .filter((slot) => slots[slot].mode === "fused")
+      .map((slot) => ({ type, slot })),
+  );
+  const lines = [CLAIMS, ...slots].map((place) => ({ place, fit: fitTo(place, fits) }));
+  const fitted = (title, classes, cell) => ({
+    title,
+    class: classes,
+    cell: ({ fit }) => (fit ? cell(fit) : nothing()),
+  });
+  const columns = [
+    { title: "About", cell: ({ place }) => h("b", h("a", { href: fitHref(place) }, fitTitle(place))) },
+    { title: "Answers are", cell: ({ fit }) => basisOf(fit) },
+    fitted("Questions", "number wide", (it) => count(it.questions)),
+    fitted("Sources", "number wide", (it) => count(it.sources)),
+    fitted("Calibration error", "number wide", ({ calibration_error: error }) =>
+      error === null ? nothing() : points(error),
+    ),
+    fitted("Fitted", "number", (it) => ago(it.id)),
+  ];
+  return [
+    table(
+      columns,
+      lines.toSorted((a, b) => !a.fit - !b.fit),
+      ({ place }) => ({ key: fitHref(place) }),
+    ),
+    lines.some((it) => !it.fit) && h("p.quiet", NEEDS),
+  ];
+}
+
+export function learningPage() {
+  const [types, fits] = [read(["case-types"], { limit: 1000 }), allFits()];
+  return [
+    heading({
+      title: "Learning",
+      lede: "Whom to believe about what, as learnt for claims and for each fused slot.",
+      actions: learnNow(),
+    }),
+    section(
+      "Fits",
+      "Nodes fit by themselves when writes pause",
+      loaded(types, ({ items }) => loaded(fits, (it) => overview(items, it))),
+    ),
+  ];
+}
+
+const figures = ({ questions, truths, sources, calibration_error: error }) =>
+  h(
+    "dl.figures",
+    figure(
+      "Calibration error",
+      error === null ? "—" : points(error),
+      "between probability and hit rate",
+    ),
+    figure("Questions", count(questions), "that it learnt from"),
+    figure("Truths", count(truths), "resolved among them"),
+    figure("Sources", count(sources), "that it knows"),
+  );
+
+function fitPage(query, place) {
+  const fits = allFits();
+  const fit = fits.data && fitTo(place, fits.data);
+  const invitation = h("a", { href: reviewHref(place) }, "Resolve some in the review queue.");
+  const calibrated = () =>
+    section(
+      "Calibration",
+      "Of resolved questions, each held out",
+      fit.calibration.length
+        ? calibration(fit)
+        : h("p.quiet", "Without truths, nothing tells how often it is right. ", invitation),
+    );
+  const view = () => [
+    fit && figures(fit),
+    h(
+      "div.stack",
+      fit
+        ? sources(place, query)
+        : h("div.empty", h("p", "Nothing has been learnt here yet."), h("p", NEEDS, " ", invitation)),
+      h("div.columns", fit && calibrated(), evaluation(place)),
+    ),
+  ];
+  return [
+    heading({
+      above: [["Learning", "learning"]],
+      title: fitTitle(place),
+      lede: fit && [`Answers are ${basisOf(fit)}. Fitted by `, name(fit.node), ", ", ago(fit.id)],
+      actions: [h("a.button", { href: reviewHref(place) }, "Review"), learnNow()],
+    }),
+    loaded(fits, view),
+  ];
+}
+
+export const claimsFitPage = (query, word) =>
+  word === "claims" ? fitPage(query, CLAIMS) : heading({ title: "There is no such page" });
+
+export const slotFitPage = (query, type, slot) => fitPage(query, { type, slot });
