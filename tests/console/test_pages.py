@@ -22,6 +22,11 @@ PAGES = {
     ("cases", "incident", "checkout-errors"): "contested",
     ("cases", "incident", "slow-search"): "full table scan is the same as missing index",
     ("cases", "incident", "late-emails"): "Left out as outliers: guesser",
+    ("cases", "ticket", "7160"): "learnt from 130 truths",
+    ("review",): "Who said what",
+    ("learning",): "learnt from 130 truths",
+    ("learning", "claims"): "Nothing has been learnt here yet",
+    ("learning", "ticket", "desk"): "Twin of triage-2",
     ("facts",): "everyone knows",
     ("facts", "deploys-are-frozen"): "first hand",
 }
@@ -31,6 +36,8 @@ PAGES = {
 def team(shared_api):
     with Client(shared_api.node.url) as client:
         sample.seed([client])
+    # After this, the node has no cause to add a fit in the middle of a test.
+    assert shared_api.post("learn", {}, timeout=60).status == 200
     return shared_api
 
 

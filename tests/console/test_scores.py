@@ -124,7 +124,7 @@ def test_spellings_are_shown_and_a_truth_in_another_marks_its_candidate(case):
     expect(tab.main).to_contain_text("As judge is the first to resolve it, its own side is not")
 
     tab.page.get_by_role("slider").press("Home")
-    expect(chosen).to_have_text(["disk fulla0.45"])
+    expect(chosen).to_have_text(["disk fulla51%"])
     expect(sides(tab.main)).to_have_count(0)
 
 
@@ -235,3 +235,18 @@ def test_a_set_is_typed_as_json_and_its_definition_is_told(case):
     expect(sides(tab.dialog)).to_have_text(["a", "b"])
     tab.submit("Resolve")
     assert case.slot()["truth"] == ["y", "x"]
+
+
+@pytest.mark.parametrize(("choice", "right"), [("Keep", "b, c"), ("Drop", "b")])
+def test_resolving_again_keeps_what_else_was_right_unless_told(case, choice, right):
+    case.define()
+    case.say(a="disk", b="dns", c="network")
+    case.write("resolutions", truth="disk", also=["network"])
+    tab = case.open()
+    tab.button("Resolve a").click()
+    tab.dialog.get_by_label("dns").check()
+    expect(tab.dialog.get_by_label("Keep")).to_be_checked()
+    tab.dialog.get_by_label(choice).check()
+    expect(sides(tab.dialog).first).to_have_text(right)
+    tab.submit("Resolve")
+    expect(sides(tab.main).first).to_have_text(right)

@@ -27,7 +27,9 @@ const stretch = (tone, from, to) =>
 export const shareBar = (share) =>
   h(
     "span.bar.placed",
-    share < 0 ? stretch("disbelief", 0.5 + share / 2, 0.5) : stretch("belief", 0.5, 0.5 + share / 2),
+    share < 0
+      ? stretch("disbelief", 0.5 + share / 2, 0.5)
+      : stretch("belief", 0.5, 0.5 + share / 2),
   );
 
 export const rangeBar = (low, middle, high) =>

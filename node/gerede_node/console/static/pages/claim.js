@@ -21,7 +21,7 @@ const COLUMNS = [
   { title: "As stated", cell: (it) => massBar(it.opinion) },
   { title: "Weight", class: "number wide", cell: (it) => `× ${fraction(it.weight)}` },
   { title: "Discounted", class: "wide", cell: (it) => massBar(it.discounted) },
- SHARE,
+  SHARE,
 ];
 
 function figures(answer) {

@@ -59,8 +59,11 @@ function overview(types, fits) {
     cell: ({ fit }) => (fit ? cell(fit) : nothing()),
   });
   const columns = [
-    { title: "About", cell: ({ place }) => h("b", h("a", { href: fitHref(place) }, fitTitle(place))) },
-    { title: "Answers are", cell: ({ fit }) => basisOf(fit) },
+    {
+      title: "About",
+      cell: ({ place }) => h("b", h("a", { href: fitHref(place) }, fitTitle(place))),
+    },
+    { title: "Answers", cell: ({ fit }) => basisOf(fit) },
     fitted("Questions", "number wide", (it) => count(it.questions)),
     fitted("Sources", "number wide", (it) => count(it.sources)),
     fitted("Calibration error", "number wide", ({ calibration_error: error }) =>
@@ -125,7 +128,11 @@ function fitPage(query, place) {
       "div.stack",
       fit
         ? sources(place, query)
-        : h("div.empty", h("p", "Nothing has been learnt here yet."), h("p", NEEDS, " ", invitation)),
+        : h(
+            "div.empty",
+            h("p", "Nothing has been learnt here yet."),
+            h("p", NEEDS, " ", invitation),
+          ),
       h("div.columns", fit && calibrated(), evaluation(place)),
     ),
   ];

@@ -50,7 +50,8 @@ async function undo() {
 /** Each is a key, its text, and what it does if it can be used now. */
 function offered(question, definition) {
   const open = isOpen(question);
-  const mayUndo = decisions.length > 0 && (may("admin") || decisions.at(-1).source === session.name);
+  const mayUndo =
+    decisions.length > 0 && (may("admin") || decisions.at(-1).source === session.name);
   const judging = [
     ["a", "Accept the favourite", open && settle(question.value, question)],
     ["t", "Type a truth", open && isFreeText(definition) && (() => focus(".question input"))],
@@ -123,7 +124,10 @@ function details(question, definition) {
     question.truth === null && likelihood(question, queue.current),
     candidates(question),
     isOpen(question) && isFreeText(definition) && otherTruth(question, definition),
-    question.truth !== null && [h("h4", "Scored"), scored(subjectOf(queue.current), question.sides)],
+    question.truth !== null && [
+      h("h4", "Scored"),
+      scored(subjectOf(queue.current), question.sides),
+    ],
     question.accounts.length > 0 && [h("h4", "Who said what"), shares(question.accounts)],
   ];
 }
@@ -141,7 +145,11 @@ function card(reading, definition) {
   const total = `${count(queue.items.length)}${queue.next ? "+" : ""}`;
   const content = item && [
     h("h2", h("a", { href: hrefOf(item) }, titleOf(item))),
-    h("small", item.type ? name(item.type) : "claim", ` · ${count(queue.position + 1)} of ${total}`),
+    h(
+      "small",
+      item.type ? name(item.type) : "claim",
+      ` · ${count(queue.position + 1)} of ${total}`,
+    ),
     loaded(reading, (it) => details(it, definition)),
   ];
   const label = item ? [item.name, item.slot].filter(Boolean).join(" / ") : "End of the queue";
@@ -236,7 +244,10 @@ export function reviewPage({ type }) {
     [queue, queueToken] = [new Queue(type), token()];
   }
   return [
-    heading({ title: "Review", lede: "The answers likeliest to be wrong. Each truth teaches the fits." }),
+    heading({
+      title: "Review",
+      lede: "The answers likeliest to be wrong. Each truth teaches the fits.",
+    }),
     loaded(read(["case-types"], { limit: 1000 }), ({ items }) => desk(items)),
   ];
 }
@@ -247,7 +258,8 @@ addEventListener("hashchange", () => {
 });
 
 addEventListener("keydown", (event) => {
-  if (!document.querySelector(".question") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!document.querySelector(".question") || event.ctrlKey || event.metaKey || event.altKey)
+    return;
   if (event.target.closest("input, select, dialog")) {
     if (event.key === "Escape" && event.target.closest("main")) focus(".question");
     return;

@@ -35,12 +35,7 @@ function candidates(slot) {
     return h(
       "li",
       { key: JSON.stringify(it.value), class: chosen && "chosen" },
-      h(
-        "span",
-        value(it.value),
-        it.right && tag("right", "good"),
-backing(it),
-      ),
+      h("span", value(it.value), it.right && tag("right", "good"), backing(it)),
       gauge(it.probability, chosen ? "belief" : "ink", chance),
     );
   };
@@ -50,7 +45,9 @@ backing(it),
     "ol.candidates",
     slot.candidates.slice(0, MAX_CANDIDATES).map(candidate),
     hidden > 0 && h("li", nothing(`and ${hidden} more`)),
-    slot.truth === null && rest >= 0.005 && h("li", nothing("something else"), gauge(rest, "uncertainty", chance)),
+    slot.truth === null &&
+      rest >= 0.005 &&
+      h("li", nothing("something else"), gauge(rest, "uncertainty", chance)),
   );
 }
 
@@ -78,7 +75,7 @@ function sidesIn(title, slot, rows) {
   if (!slot?.candidates) {
     return rows?.filter((it) => it.slot === title && !it.retracted).map((it) => it.source);
   }
-return sidesOfSlot(slot);
+  return sidesOfSlot(slot);
 }
 
 /** `rows` are all those of the case, or null if the page has only some. */

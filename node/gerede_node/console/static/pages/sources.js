@@ -9,6 +9,7 @@ import { filter, loaded, pager, section, table } from "../parts/blocks.js";
 import { agent, agents, name, nothing, value } from "../parts/text.js";
 
 const PAGE = 25;
+const MAX_MISTAKES = 3;
 
 const accuracy = (it) => [
   h("span.gauge.accuracy", h("span", percent(it.accuracy)), rangeBar(it.low, it.accuracy, it.high)),
@@ -19,17 +20,26 @@ const accuracy = (it) => [
   ),
 ];
 
-function habits({ mistakes, best_topics, twins }) {
+function habits({ accuracy, mistakes, best_topics, twins }) {
+  // Where there are few topics, the node lists the worst among the best.
+  const best = best_topics.filter((it) => it.right / it.resolved > accuracy - 0.0001);
   const mistake = ({ said, truth, times }) =>
-    h("li", "Says ", h("q", value(said, 40)), " for ", h("q", value(truth, 40)), ` ×${count(times)}`);
+    h(
+      "li",
+      "Says ",
+      h("q", value(said, 40)),
+      " for ",
+      h("q", value(truth, 40)),
+      ` ×${count(times)}`,
+    );
   const topic = ({ topic, right, resolved }) =>
-    h("li", "Good at ", name(topic), `: ${count(right)} of ${count(resolved)}`);
-  if (![mistakes, best_topics, twins].flat().length) return nothing();
+    h("li", "Best at ", name(topic), `: ${count(right)} of ${count(resolved)}`);
+  if (![mistakes, best, twins].flat().length) return nothing();
   return h(
     "ul.habits",
     twins.length > 0 && h("li", "Twin of ", agents(twins)),
-    best_topics.map(topic),
-    mistakes.map(mistake),
+    best.map(topic),
+    mistakes.slice(0, MAX_MISTAKES).map(mistake),
   );
 }
 

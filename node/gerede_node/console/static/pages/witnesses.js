@@ -58,7 +58,11 @@ function claimSeen(answer) {
   const more = answer.sources - heaviest.length;
   return [
     claimTriangle(answer, true),
-    h("p.reading", h("strong", chance(answer.probability)), h("small", { title: restsOn(answer) }, "likely")),
+    h(
+      "p.reading",
+      h("strong", chance(answer.probability)),
+      h("small", { title: restsOn(answer) }, "likely"),
+    ),
     verdict(answer.truth),
     h("ul.voices", heaviest.map(voice)),
     more > 0 && h("p.quiet", `and ${more} more`),

@@ -53,7 +53,11 @@ function ask({ title, about, fields = () => [], path, record, verb, done, then }
     const values = valuesOf(event.currentTarget);
     change({ sending: true });
     try {
-      const body = { ...(await record(values)), source: values.source, note: values.note || undefined };
+      const body = {
+        ...(await record(values)),
+        source: values.source,
+        note: values.note || undefined,
+      };
       await request("POST", [path], { body });
     } catch (error) {
       return change({ sending: false, error: error.message });

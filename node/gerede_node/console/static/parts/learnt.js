@@ -13,7 +13,7 @@ export const restsOn = ({ basis, learnt_from }) =>
     resolution: "resolved",
     truths: `learnt from ${plural(learnt_from, "truth")}`,
     agreement: "learnt from agreement alone",
-    weights: "by the sources' weights",
+    weights: "by weight",
   })[basis];
 
 /** The page of the fit to a slot or, without one, to claims. */

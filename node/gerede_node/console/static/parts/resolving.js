@@ -26,14 +26,19 @@ async function alsoOf({ type, case: title, slot }, signal) {
 const keeping = (also) =>
   h(
     "fieldset",
-    h("legend", "The last resolution also counts as right: ", separated(also.map((it) => value(it, 40)))),
+    h(
+      "legend",
+      "The last resolution also counts as right: ",
+      separated(also.map((it) => value(it, 40))),
+    ),
     option("Keep", { name: "also", value: "keep", checked: true }),
     option("Drop", { name: "also", value: "drop" }),
   );
 
 /** `truthOf(values)` is undefined until one is given, and throws if it cannot be read. */
 function resolve({ title, subject, sides, inputs, truthOf, mayHaveAlso }, attributes) {
-  const earlier = () => mayHaveAlso ? watch("also", (signal) => alsoOf(subject, signal)).data : undefined;
+  const earlier = () =>
+    mayHaveAlso ? watch("also", (signal) => alsoOf(subject, signal)).data : undefined;
 
   function preview(values) {
     let truth;
@@ -55,7 +60,11 @@ function resolve({ title, subject, sides, inputs, truthOf, mayHaveAlso }, attrib
       h("div.preview", { "aria-live": "polite" }, h("h3", "It would score"), preview(values)),
     ],
     path: "resolutions",
-    record: async (values) => ({ ...subject, truth: truthOf(values), also: mayHaveAlso && values.also !== "drop" ? await alsoOf(subject) : undefined }),
+    record: async (values) => ({
+      ...subject,
+      truth: truthOf(values),
+      also: mayHaveAlso && values.also !== "drop" ? await alsoOf(subject) : undefined,
+    }),
     verb: "Resolve",
     done: "Resolved.",
   };
@@ -108,7 +117,11 @@ const MEASURED = {
 
 export function resolveSlot(place, definition, slot, sides) {
   const mayHaveAlso = definition.mode === "fused" && slot?.truth != null;
-  const asking = definition.mode === "estimate" ? MEASURED : chosen(definition, slot?.candidates ?? []);
+  const asking =
+    definition.mode === "estimate" ? MEASURED : chosen(definition, slot?.candidates ?? []);
   const attributes = { class: "plain", "aria-label": `Resolve ${place.slot}` };
-  return resolve({ title: "Resolve the slot", subject: place, sides, mayHaveAlso, ...asking }, attributes);
+  return resolve(
+    { title: "Resolve the slot", subject: place, sides, mayHaveAlso, ...asking },
+    attributes,
+  );
 }

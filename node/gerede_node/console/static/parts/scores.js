@@ -67,7 +67,12 @@ export function scored(subject, sides, as_of) {
 
 /** If `source` were to resolve it so. Names are no links here, as a link would leave the form. */
 export function supposed(subject, sides, { truth, also }, source) {
-  const query = { slot: subject.slot, truth: JSON.stringify(truth), also: JSON.stringify(also), source };
+  const query = {
+    slot: subject.slot,
+    truth: JSON.stringify(truth),
+    also: JSON.stringify(also),
+    source,
+  };
   const load = (signal) => get(pathOf(subject), { query, signal });
   const answer = watch("supposed", load, { variant: JSON.stringify([subject, query]) });
   return h(
