@@ -48,6 +48,8 @@ class Desk:
 def open_desk(api, open_tab):
     def open_desk(*arguments, expected=(), **definition):
         fill(api, "t", *arguments, **definition)
+        # A fit that came by itself, between two pages, would change the order.
+        assert api.post("learn", {}, timeout=60).status == 200
         tab = open_tab(api, "search", expected=expected)
         tab.go("review", type="t")
         return Desk(api, tab, "t")
