@@ -340,7 +340,7 @@ class SourceAnswer(Struct):
     """A source as the fit knows it. `low` to `high` is a 95% interval for its `accuracy`.
 
     With nothing `resolved`, that is agreement with the others. `worth` is the accuracy that the
-    answers would lose without it.
+    answers would lose without it. `best_topics` are those in which it does no worse than usual.
     """
 
     source: str

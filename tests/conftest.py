@@ -1,11 +1,15 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gerede.learning.problem import ONE_THREAD
 from tests.support.nodes import Cluster
 
 pytest_plugins = ["tests.support.needs"]
+
+os.environ.update(ONE_THREAD)
 
 settings.register_profile(
     "seeded",

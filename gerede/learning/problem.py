@@ -5,6 +5,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 Job = Literal["fit", "evaluate"]
+# The environment to import numpy in. Its threads would add in an order of their own, and spin.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 class Question(Struct, frozen=True, array_like=True, gc=False):

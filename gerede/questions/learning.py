@@ -93,7 +93,11 @@ def _source(model: Model | None, slot: str, source: str) -> SourceAnswer:
             for it in known.mistakes
             if it.truth in spelt and it.said in spelt
         ],
-        [TopicAnswer(it.topic, it.resolved, it.right) for it in known.best_topics],
+        [
+            TopicAnswer(it.topic, it.resolved, it.right)
+            for it in known.best_topics
+            if it.resolved and (it.right * UNIT) // it.resolved + 1 >= known.accuracy
+        ],
         known.twins,
     )
 

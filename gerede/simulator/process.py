@@ -1,5 +1,6 @@
 """One run of a node, from its start to its crash: a real `Space`, driven under virtual time."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from gerede.errors import DiskFull, NotFound, Overloaded, RequestError, TooManyO
 from gerede.gossip.effects import Close, Copied, Dial, LinkId, Now, Outward, Report, Send
 from gerede.gossip.messages import Frame
 from gerede.gossip.replica import Settings
-from gerede.learning.problem import Job
+from gerede.learning.problem import ONE_THREAD, Job
 from gerede.records.blocks import encode
 from gerede.records.roles import OWNER
 from gerede.simulator.network import Network
@@ -170,6 +171,7 @@ class Process:
 
     def _solve(self, job: Job, problem: bytes) -> Task[bytes]:
         """The real fitting, but in this process. Few stories get as far as importing numpy."""
+        os.environ.update(ONE_THREAD)
         from gerede.learning.jobs import solve
 
         yield sleep(self._rng.uniform(0, _FIT_S))

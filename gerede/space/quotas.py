@@ -43,4 +43,4 @@ class Quotas:
     def __init__(self) -> None:
         self.waits = Quota("open waits and streams", MAX_WAITS, MAX_WAITS_EACH)
         self.uploads = Quota("bytes of writes", 4 * MAX_REQUEST_BYTES, 2 * MAX_REQUEST_BYTES)
-        self.surveys = Quota("exports, backups, digests and evaluations", 8, 4)
+        self.surveys = Quota("exports, backups, digests, reviews and fits", 8, 4)

@@ -9,27 +9,20 @@ from subprocess import Popen
 from tempfile import TemporaryFile
 
 from gerede.errors import RequestError
-from gerede.learning.problem import Job
+from gerede.learning.problem import ONE_THREAD, Job
 from gerede.sqlite import writing
 from gerede.work import Blocking, Task, sleep
 
 Solve = Callable[[Job, bytes], Task[bytes]]
 
 _POLL_S = 0.02
-# Threads would add in an order of their own, and take the cores that serve requests.
-_ONE_THREAD = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 def solve_apart(folder: Path, job: Job, problem: bytes) -> Task[bytes]:
     """The child ends with the task. Its files have no names, so a crash leaves none behind."""
     # It finds modules where this process does, and never in the working directory.
     path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
-    env = os.environ | dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONPATH": path}
+    env = os.environ | ONE_THREAD | {"PYTHONPATH": path}
     command = [sys.executable, "-P", "-m", "gerede.learning.jobs", job]
     with ExitStack() as stack:
         with writing():

@@ -20,9 +20,7 @@ const accuracy = (it) => [
   ),
 ];
 
-function habits({ accuracy, mistakes, best_topics, twins }) {
-  // Where there are few topics, the node lists the worst among the best.
-  const best = best_topics.filter((it) => it.right / it.resolved > accuracy - 0.0001);
+function habits({ mistakes, best_topics: best, twins }) {
   const mistake = ({ said, truth, times }) =>
     h(
       "li",
