@@ -38,7 +38,8 @@ class Habits:
     _ruled_out: str | None = None
 
     def number(self, cell: Any) -> int | float:
-        value = Decimal(cell) if type(cell) in (int, float) else self._decimal(str(cell).strip())
+        text = str(cell).strip().replace("\N{MINUS SIGN}", "-")
+        value = Decimal(cell) if type(cell) in (int, float) else self._decimal(text)
         if value.adjusted() > 307:
             raise ValueError(f"{show(cell)} is too large a number")
         return int(value) if value == int(value) and abs(value) < 1 << 64 else float(value)
