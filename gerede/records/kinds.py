@@ -247,8 +247,9 @@ class Slot(Part, kw_only=True, omit_defaults=False):
     mode: Literal["latest", "fused", "many", "estimate"] = "latest"
     values: Annotated[list[Raw], Meta(min_length=1, max_length=1000)] | None = None
     type: Literal["string", "number", "boolean", "set"] | None = None
-    # Stored types have it. It has no effect, and a new definition may not set it.
-    sharpness: Annotated[float | None, STAMPED] = None
+    sharpness: Annotated[
+        float | None, Meta(description="Only in stored types, where it has no effect")
+    ] = None
     # Left out unless given, so that a type without them is stored in the bytes that it always was.
     match: Literal["loose", "exact"] | UnsetType = UNSET
     tolerance: Annotated[float, Meta(ge=0)] | UnsetType = UNSET

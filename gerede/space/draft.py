@@ -217,7 +217,7 @@ class Draft:
         self._use(replace(self._policy or Policy(), **change.settings()))
 
     def _fit_type(self, index: int, definition: CaseType) -> None:
-        if any(slot.sharpness for slot in definition.slots.values()):
+        if any(slot.sharpness is not None for slot in definition.slots.values()):
             cause = "leave out `sharpness`: each source's say is now learnt"
             raise refusal(index, "slots", cause)
         self._note(subject(CASE_TYPE, definition.name), definition)

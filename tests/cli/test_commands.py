@@ -28,7 +28,7 @@ def test_a_command_has_examples_and_each_option_a_variable(gerede, name):
 def test_claims_and_trust(gerede, shared_api):
     gerede("say up yes --as scout --note pinged")
     id = gerede("say up --belief 0.1 --disbelief 0.7 --as probe").strip()
-    assert ["probe", "0.500", "0.200", "0.100", "0.700", "0.200", id] in rows(
+    assert ["probe", "0.500", "-0.344", "0.200", "0.100", "0.700", "0.200", id] in rows(
         gerede("claim up --explain")
     )
     assert gerede("claim up --json").encode() == shared_api.bytes("claims", "up") + b"\n"
@@ -59,8 +59,8 @@ def test_cases(gerede):
         gerede(f"set incident 1 cause {cause} --as {source}")
     gerede("set incident 1 tags db")
     table = rows(gerede("case incident 1"))
-    assert ["cause", "disk (contested)", "0.474", "a, b"] in table
-    assert ["tags", "db", "-", "-"] in table and ["dns", "0.237", "c"] in table
+    assert ["cause", "disk (contested)", "0.503", "a, b"] in table
+    assert ["tags", "db", "-", "-"] in table and ["dns", "0.266", "c"] in table
     gerede("settle incident 1 cause dns --also DNS")
     gerede("close incident 1")
     assert "closed" in gerede("set incident 1 status done", code=4)

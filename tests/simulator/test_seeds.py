@@ -26,6 +26,7 @@ FAULTS = (
 )
 
 
+@pytest.mark.timeout(600)
 def test_the_quick_seeds_pass_and_meet_every_fault():
     reports = [simulate(seed) for seed in QUICK_SEEDS]
     assert {it.seed: it.failure for it in reports if it.failure} == {}

@@ -17,8 +17,8 @@ from gerede.gossip.effects import Now
 from gerede.index import index
 from gerede.index.versions import Kept, Versions
 from gerede.model.claims import Claim
-from gerede.questions import answers, history, lists
-from gerede.questions.queries import ClaimsQuery
+from gerede.questions import answers, history, learning, lists
+from gerede.questions.queries import ClaimsQuery, ReviewQuery
 from gerede.records.ids import last_id_at
 from gerede.records.roles import OWNER
 from gerede.space import ROUTES, Router, Space
@@ -110,6 +110,14 @@ def a_reply_is_outdated_by_each_kind_that_bears_on_it(open_desk):
         assert not reply.is_outdated
         desk.write(news)
         assert reply.is_outdated
+
+
+@story
+def a_review_takes_in_a_new_claim(open_desk):
+    desk = open_desk()
+    assert not finish(learning.review(desk.views, ReviewQuery())).items
+    desk.write(vote())
+    assert finish(learning.review(desk.views, ReviewQuery())).items
 
 
 @story
@@ -333,7 +341,7 @@ def methods():
         if "ersions" in path.read_text():
             module = import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
             classes = [it for it in vars(module).values() if inspect.isclass(it)]
-            for owner in (it for it in classes if it.__module__ == module.__name__):
+            for owner in (module, *(it for it in classes if it.__module__ == module.__name__)):
                 written = (it for it in vars(owner).values() if inspect.isfunction(it))
                 yield from (it for it in written if it.__code__.co_filename == str(path))
 

@@ -80,15 +80,22 @@ def test_a_fused_slot_adds_the_latest_stance_of_each_source(case):
     ]:
         case.say(source, "cause", value)
     whole = 2 + 3 * VOTE
+    # Free text is taken for a choice among ten values, which share the uncertainty.
+    disk, dns = (
+        {"belief": approx(n * VOTE / whole), "probability": approx((n * VOTE + 0.2) / whole)}
+        for n in (2, 1)
+    )
     assert case["cause"] == {
         "value": "disk",
-        "belief": approx(2 * VOTE / whole),
+        "basis": "weights",
+        "learnt_from": 0,
+        **disk,
         "uncertainty": approx(2 / whole),
         "contested": True,
         "truth": None,
         "candidates": [
-            {"value": "disk", "belief": approx(2 * VOTE / whole), "sources": ["probe", "scout"]},
-            {"value": "dns", "belief": approx(VOTE / whole), "sources": ["intern"]},
+            {"value": "disk", **disk, "sources": ["probe", "scout"]},
+            {"value": "dns", **dns, "sources": ["intern"]},
         ],
     }
     case.say("intern", "cause", "dns", belief=0.89)

@@ -41,6 +41,9 @@ def test_a_claim_that_nobody_mentioned_is_pure_uncertainty(shared_api):
     blank = {"belief": 0, "disbelief": 0, "uncertainty": 1, "base_rate": 0.5, "probability": 0.5}
     assert shared_api.get("claims", "unheard") == {
         "claim": "unheard",
+        "probability": 0.5,
+        "basis": "weights",
+        "learnt_from": 0,
         "opinions": 0,
         "sources": 0,
         "conflict": 0,
