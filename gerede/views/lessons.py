@@ -47,7 +47,9 @@ class Lessons(Follower):
         self._models: Kept[InForce] = Kept(folds.versions, _KEPT_VOICES, lambda it: _size(it.value))
 
     def apply(self, change: Change) -> None:
-        self.oldest_news = min(self.oldest_news, change.lowest_id)
+        # The lowest id of a change may be that of a retraction's target.
+        ids = [it.id for it in change.records] if change.flips else [change.lowest_id]
+        self.oldest_news = min([self.oldest_news, *ids])
         for seq, record, was_live, is_live in change.flips:
             if seq <= self.through and was_live != is_live:
                 self._count([(seq, record)], is_live - was_live)
