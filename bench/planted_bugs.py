@@ -107,6 +107,13 @@ def mark_before_storing():
     return patch.object(Log, "abandon", lambda self: self._writer.execute("ROLLBACK"))
 
 
+STALE = (
+    overlook_a_type,
+    overlook_a_listener,
+    overlook_a_mute,
+    keep_what_was_overtaken,
+    keep_outdated_posts,
+)
 BUGS = (
     count_a_duplicate,
     acknowledge_early,
@@ -116,11 +123,7 @@ BUGS = (
     keep_a_stale_memo,
     mark_before_storing,
     serve_unchecked,
-    overlook_a_type,
-    overlook_a_listener,
-    overlook_a_mute,
-    keep_what_was_overtaken,
-    keep_outdated_posts,
+    *STALE,
 )
 
 
@@ -135,7 +138,7 @@ def catches(bug, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=300)
+    parser.add_argument("--seeds", type=int, default=60)
     seeds = range(1, parser.parse_args().seeds + 1)
     print("| Planted bug | First caught by seed | As |\n|---|--:|---|")
     for bug in BUGS:

@@ -60,6 +60,7 @@ class Machine:
     disk: Disk = field(default_factory=Disk)
     skew_ms: int = 0
     failing_commits: int = 0
+    was_flipped: bool = False
 
 
 @dataclass
@@ -164,6 +165,9 @@ class Process:
                 self._network.close(link)
             case Copied(hash, node):
                 self._witness.copied(hash, node)
+            case Report("log_damaged" | "views_damaged", fields) if not self.machine.was_flipped:
+                # The repair would otherwise hide the bug that called for it.
+                raise Violation("no_exception", f"damage on a sound disk: {fields['cause']}")
             case Report("log_damaged"):
                 self._was_repaired = True
             case Report("request_failed", fields):

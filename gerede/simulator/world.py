@@ -96,6 +96,7 @@ class World:
         if original:
             shutil.copytree(original.directory, machine.directory)
             machine.name, machine.disk = original.name, original.disk.copy()
+            machine.was_flipped = original.was_flipped
         self.start(node)
 
     def start(self, node: str) -> None:
@@ -134,7 +135,7 @@ class World:
     def flip(self, node: str, name: str) -> None:
         """In a file at rest, or behind the back of a node that has it open."""
         machine = self.machine(node)
-        path = machine.directory / name
+        path, machine.was_flipped = machine.directory / name, True
         if name == LOG_FILE:
             machine.disk.flips += 1
             # Otherwise a short story's records would all be in the write-ahead log.
@@ -261,6 +262,7 @@ class World:
         if as_of:
             targets = [with_query(it, f"as_of={as_of}") for it in targets]
         fresh = Machine("rebuilt", machine.name, self._directory / "rebuilt", machine.disk.copy())
+        fresh.was_flipped = machine.was_flipped
         fresh.directory.mkdir()
         try:
             _copy_log(machine, process, fresh.directory / LOG_FILE)

@@ -97,6 +97,7 @@ def test_500_flips_spread_nothing_wrong_and_cost_only_the_record_that_they_hit(t
             rotten = world.machines["n1"]
             name = LOG_FILE if trial % 5 < 3 else VIEWS_FILE
             at = flip(rng, rotten.directory / name)
+            rotten.was_flipped = True
             rotten.disk.flips += name == LOG_FILE
             hit = {
                 line

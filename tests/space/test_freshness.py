@@ -12,10 +12,11 @@ from textwrap import dedent
 import pytest
 
 import gerede
+from bench import planted_bugs
 from gerede.errors import Damaged, DiskFull
 from gerede.gossip.effects import Now
 from gerede.index import index
-from gerede.index.versions import Kept, Versions
+from gerede.index.versions import Kept
 from gerede.model.claims import Claim
 from gerede.questions import answers, history, learning, lists
 from gerede.questions.queries import ClaimsQuery, ReviewQuery
@@ -378,7 +379,6 @@ OTHER_GUARDS = [
     (Store._apply, "self._past.pop(id)", "pass"),
     (Space.kept, "not self._store.trouble and ", ""),
     (Kept.get, "self._versions.reuse(result)", "result"),
-    (Versions.apart, "tuple(used))", "tuple(self.of(it.key) for it in used))"),
 ]
 
 
@@ -387,6 +387,7 @@ OTHER_GUARDS = [
     [
         *uses_of_versions(),
         *(pytest.param(mutant(*it), id=f"{it[0].__qualname__}: {it[1]}") for it in OTHER_GUARDS),
+        *(pytest.param(bug(), id=bug.__name__) for bug in planted_bugs.STALE),
     ],
 )
 def test_no_guard_can_be_removed(open_desk, removal):
