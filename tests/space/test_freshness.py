@@ -17,6 +17,7 @@ from gerede.errors import Damaged, DiskFull
 from gerede.gossip.effects import Now
 from gerede.index import index
 from gerede.index.versions import Kept
+from gerede.model.agents import Dossier
 from gerede.model.claims import Claim
 from gerede.questions import answers, history, learning, lists
 from gerede.questions.queries import ClaimsQuery, ReviewQuery
@@ -109,6 +110,17 @@ def a_reply_is_outdated_by_each_kind_that_bears_on_it(open_desk):
         reply = tracked(desk, *question)
         desk.write(vote("another"))
         assert not reply.is_outdated
+        desk.write(news)
+        assert reply.is_outdated
+
+
+@story
+def a_fold_that_was_already_in_the_cache_counts_as_read(open_desk):
+    for news in (record("case_type", name="t", slots={"b": {}}), record("mute", agent="s")):
+        desk = open_desk()
+        desk.write(record("case_type", name="t", slots={"a": {}}), record("row", **PLACE, value=1))
+        finish(desk.views.folds.of(Dossier, "s"))
+        reply = tracked(desk, answers.case, "t", "c")
         desk.write(news)
         assert reply.is_outdated
 
