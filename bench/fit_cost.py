@@ -25,11 +25,10 @@ from bench.sets import (
     SLOT,
     Crowd,
     connect,
-    load,
+    load_crowd,
     lone_node,
     print_head,
     print_row,
-    resolution,
     run_parts,
 )
 from gerede import Client
@@ -67,8 +66,7 @@ def reader(node: LocalNode) -> Iterator[Callable[[str], None]]:
 
 def as_cases(client: Client, crowd: Crowd) -> list[str]:
     """Writes a set, and returns the paths of its unresolved items."""
-    truths = {item: resolution(crowd.truths[item]) for item in crowd.known()}
-    load(client, {"mode": "fused"}, crowd.answers, truths, crowd.topics)
+    load_crowd(client, crowd)
     return [f"cases/{SLOT['type']}/{quote(item, safe='')}" for item in crowd.hidden()]
 
 
@@ -121,8 +119,9 @@ def megabytes(pid: int | str, field: str) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
+    """Its own, and that of the children that have ended."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def watch_fit(name: str, crowd: Crowd) -> None:
@@ -131,6 +130,7 @@ def watch_fit(name: str, crowd: Crowd) -> None:
         client.write("opinions", {"claim": "small", "vote": True})
         pid, waits, own, child = node.process.pid, [], 0.0, 0.0
         before, children = megabytes(pid, "VmRSS"), Path(f"/proc/{pid}/task/{pid}/children")
+        idle_s = cpu_seconds(pid)
         due = started = time.perf_counter()
         learning = pool.submit(lambda: (client.learn(), time.perf_counter()))
         with reader(node) as get:
@@ -144,16 +144,18 @@ def watch_fit(name: str, crowd: Crowd) -> None:
                     [child, *(megabytes(it, "VmHWM") for it in children.read_text().split())]
                 )
         [fit], ended = learning.result()
+        times = (f"{it:.1f}" for it in (ended - started, cpu_seconds(pid) - idle_s))
     counts = (f"{it:,}" for it in (len(crowd.answers), fit.sources, fit.questions))
     sizes = (f"{it:.0f}" for it in (before, own, child))
     delays = (f"{it:.1f}" for it in (quantiles(waits, n=100)[-1], max(waits)))
-    print_row(name, *counts, f"{ended - started:.1f}", *sizes, *delays)
+    print_row(name, *counts, *times, *sizes, *delays)
 
 
 def fits(folder: Path, split: int) -> None:
+    times = ("`learn()`, s", "CPU, s")
     sizes = ("Node before, MB", "Node's peak, MB", "Child's peak, MB")
     delays = ("Read p99, ms", "Slowest read, ms")
-    print_head("Data", "Rows", "Sources", "Questions fitted", "`learn()`, s", *sizes, *delays)
+    print_head("Data", "Rows", "Sources", "Questions fitted", *times, *sizes, *delays)
     crowd = Crowd.read(folder, "mmlu_pro", split)
     watch_fit("`mmlu_pro`", crowd)
     watch_fit("Ten times the questions", more_rows(crowd))

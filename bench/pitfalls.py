@@ -15,8 +15,11 @@ from bench.sets import (
     FIFTH,
     MODEL_SETS,
     RESOLVED,
+    SLOT,
     Crowd,
+    fresh_node,
     learnt,
+    load_crowd,
     points,
     print_head,
     print_row,
@@ -115,14 +118,19 @@ def topics(folder: Path, split: int) -> None:
 
 
 def review(folder: Path, split: int) -> None:
-    print_head("Errors in the first tenth, against a random one", *map(str.capitalize, RESOLVED))
-    rows = []
-    for name in set_names(folder):
-        if name not in MODEL_SETS:
-            found = learnt(Crowd.read(folder, name, split), RESOLVED.values())
-            rows.append([it.review_gain for it in found])
-            print_row(f"`{name}`", *(f"{it:.2f}" for it in rows[-1]))
-    print_row("Mean", *(f"{mean(it):.2f}" for it in zip(*rows, strict=True)))
+    print_head("Set", "Wrong in the first tenth", "Wrong in all", "Ratio")
+    ratios = []
+    for name in (it for it in set_names(folder) if it not in MODEL_SETS):
+        crowd = Crowd.read(folder, name, split)
+        with fresh_node() as client:
+            load_crowd(client, crowd)
+            client.learn()
+            queue = [it for it in client.review(SLOT["type"]) if it.name in crowd.truths]
+        wrong = [not crowd.is_right(it.name, it.value) for it in queue]
+        first, overall = mean(wrong[: max(1, len(wrong) // 10)]), mean(wrong)
+        ratios.append(first / overall if overall else 1.0)
+        print_row(f"`{name}`", points(first), points(overall), f"{ratios[-1]:.2f}")
+    print_row("Mean", "", "", f"{mean(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -179,15 +179,18 @@ class Result(NamedTuple):
     calibration_error: float
     # The accuracy of the candidates with most `belief`, which are the answers without a fit.
     by_weight: float
-    # The rate of errors in the first tenth of `review`, over the rate in all of it.
-    review_gain: float
+
+
+def load_crowd(client: Client, crowd: Crowd, below: int = FIFTH) -> None:
+    truths = {item: resolution(crowd.truths[item]) for item in crowd.known(below)}
+    load(client, {"mode": "fused"}, crowd.answers, truths, crowd.topics)
 
 
 def learnt(crowd: Crowd, cuts: Iterable[int]) -> list[Result]:
     """Resolves more and more of the items in one node, and has it learn each time."""
     results, resolved = [], set()
     with fresh_node() as client:
-        load(client, {"mode": "fused"}, crowd.answers, {}, crowd.topics)
+        load_crowd(client, crowd, 0)
         for below in cuts:
             news = [item for item in crowd.known(below) if item not in resolved]
             resolve(client, {item: resolution(crowd.truths[item]) for item in news})
@@ -198,20 +201,16 @@ def learnt(crowd: Crowd, cuts: Iterable[int]) -> list[Result]:
 
 
 def _result(client: Client, crowd: Crowd) -> Result:
-    hidden = set(crowd.hidden())
-    found = {item: slot for item, slot in slots(client).items() if item in hidden}
-    right = {item: crowd.is_right(item, slot["value"]) for item, slot in found.items()}
+    hidden = crowd.hidden()
+    answered = crowd.stances().keys() & hidden
+    found = {it: client.get("cases", SLOT["type"], it)["slots"][SLOT["slot"]] for it in answered}
+    marks = [(it["probability"], crowd.is_right(item, it["value"])) for item, it in found.items()]
     heaviest = {
         item: min((-it["belief"], it["value"]) for it in slot["candidates"])[1]
         for item, slot in found.items()
     }
-    errors = [not right[it.name] for it in client.review(SLOT["type"]) if it.name in hidden]
-    return Result(
-        sum(right.values()) / len(hidden),
-        calibration_error(calibration((found[it]["probability"], right[it]) for it in found)),
-        crowd.accuracy(heaviest),
-        mean(errors[: max(1, len(errors) // 10)]) / mean(errors) if any(errors) else 1.0,
-    )
+    accuracy = sum(right for _, right in marks) / len(hidden)
+    return Result(accuracy, calibration_error(calibration(marks)), crowd.accuracy(heaviest))
 
 
 def print_head(*columns: str) -> None:
