@@ -128,6 +128,10 @@ def watch_fit(name: str, crowd: Crowd) -> None:
     with idle_node() as node, connect(node) as client, ThreadPoolExecutor(1) as pool:
         as_cases(client, crowd)
         client.write("opinions", {"claim": "small", "vote": True})
+        # The first read waits until all those resolutions are scored, with a fit or without.
+        started = time.perf_counter()
+        client.get("claims", "small", timeout=PATIENCE_S)
+        first = f"{time.perf_counter() - started:.1f}"
         pid, waits, own, child = node.process.pid, [], 0.0, 0.0
         before, children = megabytes(pid, "VmRSS"), Path(f"/proc/{pid}/task/{pid}/children")
         idle_s = cpu_seconds(pid)
@@ -137,7 +141,7 @@ def watch_fit(name: str, crowd: Crowd) -> None:
             while not learning.done():
                 # A read is timed from when it was due, so a stall counts for all that it holds up.
                 time.sleep(max(0.0, (due := due + READ_EVERY_S) - time.perf_counter()))
-                get("claims/small")
+                get(f"claims/small?timeout={PATIENCE_S}")
                 waits.append(1000 * (time.perf_counter() - due))
                 own = max(own, megabytes(pid, "VmRSS"))
                 child = max(
@@ -148,11 +152,11 @@ def watch_fit(name: str, crowd: Crowd) -> None:
     counts = (f"{it:,}" for it in (len(crowd.answers), fit.sources, fit.questions))
     sizes = (f"{it:.0f}" for it in (before, own, child))
     delays = (f"{it:.1f}" for it in (quantiles(waits, n=100)[-1], max(waits)))
-    print_row(name, *counts, *times, *sizes, *delays)
+    print_row(name, *counts, first, *times, *sizes, *delays)
 
 
 def fits(folder: Path, split: int) -> None:
-    times = ("`learn()`, s", "CPU, s")
+    times = ("First read, s", "`learn()`, s", "CPU, s")
     sizes = ("Node before, MB", "Node's peak, MB", "Child's peak, MB")
     delays = ("Read p99, ms", "Slowest read, ms")
     print_head("Data", "Rows", "Sources", "Questions fitted", *times, *sizes, *delays)
