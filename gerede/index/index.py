@@ -261,10 +261,10 @@ class Index:
         self.sums.check(seqs, lines)
         return lines
 
-    def lines_after(self, after: int) -> list[bytes]:
+    def lines_after(self, after: int, limit: int = PAGE_RECORDS) -> list[bytes]:
         """The next page of lines, readable or not."""
         self.versions.note(ANYTHING)
-        seqs = range(after + 1, min(self.head, after + PAGE_RECORDS) + 1)
+        seqs = range(after + 1, min(self.head, after + limit) + 1)
         return self.lines(seqs[: self._fitting(seqs)])
 
     def holds(self, ids: Sequence[str]) -> bool:

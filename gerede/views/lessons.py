@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import apsw
 
-from gerede.index.index import PAGE_RECORDS, Change, Index
+from gerede.index.index import Change, Index
 from gerede.index.register import LATEST
 from gerede.index.versions import Kept
 from gerede.model.fits import Fits, Model, Tally, from_parts, shape_of
@@ -20,6 +20,8 @@ from gerede.work import Work
 
 # In sources.
 _KEPT_VOICES = 200_000
+# Records or rows: about two milliseconds of work.
+_STEP = 256
 _COLUMNS = {Opinion: "words", Row: "words", Resolution: "truths", Alias: "aliases"}
 
 
@@ -75,7 +77,7 @@ class Lessons(Follower):
         """The ids and subjects of the live ones that have been taken in, the newest first."""
         sql = "SELECT id, subject FROM truth WHERE lesson = ? AND id < ? ORDER BY id DESC LIMIT ?"
         before = LATEST
-        while page := rows(self._db, sql, lesson, before, PAGE_RECORDS // 8):
+        while page := rows(self._db, sql, lesson, before, _STEP):
             yield from page
             before = page[-1][0]
 
@@ -88,7 +90,7 @@ class Lessons(Follower):
         return InForce()
 
     def _step(self) -> None:
-        lens, lines = self._folds.lens, self._index.lines_after(self.through)
+        lens, lines = self._folds.lens, self._index.lines_after(self.through, _STEP)
         seqs = range(self.through + 1, self.through + len(lines) + 1)
         copies, void = (self._index.register.hidden(seqs, it) for it in (lens.raw(), lens))
         taken = [
