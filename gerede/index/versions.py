@@ -9,6 +9,7 @@ Only a key that some result still depends on has a `Version`, so the caches' bou
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from itertools import filterfalse
 from operator import attrgetter
 from typing import Generic, TypeVar
 from weakref import KeyedRef
@@ -21,7 +22,7 @@ T = TypeVar("T")
 # Touched by every change.
 ANYTHING = "*"
 
-_is_past = attrgetter("is_past")
+_is_past, _key = attrgetter("is_past"), attrgetter("key")
 
 
 def revised(subject: str) -> str:
@@ -70,6 +71,8 @@ class Versions:
     def __init__(self) -> None:
         self._present: dict[str, KeyedRef[str, Version]] = {}
         self._touches = 0
+        # Keys that stand for work to be done, while it is done: it has touched all that it changed.
+        self.worked_off: set[str] = set()
         # What the read that is now running has used.
         self._used: set[Version] | None = None
 
@@ -120,8 +123,11 @@ class Versions:
 
     def holds(self, result: Tracked[T]) -> bool:
         if result.checked != self._touches:
-            if result.is_outdated:
-                return False
+            if past := list(filter(_is_past, result.used)):
+                if not self.worked_off.issuperset(map(_key, past)):
+                    return False
+                present = filterfalse(_is_past, result.used)
+                result.used = (*present, *map(self.of, {*map(_key, past)}))
             result.checked = self._touches
         return True
 

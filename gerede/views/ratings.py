@@ -66,10 +66,13 @@ class Ratings(Follower):
         # No record with a greater id can change a side that was scored.
         self._scored_until = db.execute("SELECT max(until) FROM scored").get or ""
         self._news = True
-        self.settled = False
         # A view of the past is made for a question or two, so it starts out rating only the
         # agents of the first. None stands for everyone.
         self._scope: set[str] | None = None if folds.lens == Lens() else set()
+
+    @property
+    def settled(self) -> bool:
+        return _NEWS in self._versions.worked_off
 
     def apply(self, change: Change) -> None:
         news = RATED in change.touched or POLICY in change.touched
@@ -82,7 +85,7 @@ class Ratings(Follower):
         if change.flips or change.lowest_id < self._scored_until:
             news |= self._mark(self._with_other_sides(change))
         if news:
-            self._news, self.settled = True, False
+            self._unsettle()
             self._versions.touch({_NEWS})
 
     def settle(self, agents: Collection[str] | None = None) -> Work[None]:
@@ -111,7 +114,7 @@ class Ratings(Follower):
             if self._news:
                 yield from self._take_in()
             elif (period := self.periods.first_due()) is None:
-                self.settled = True
+                self._versions.worked_off.add(_NEWS)
             # A few steps usually finish the job, and cost less than asking whom they reach.
             elif (steps := steps + 1) == 4 and not self._reaches(period, agents):
                 return
@@ -131,7 +134,12 @@ class Ratings(Follower):
         self._db.execute("DELETE FROM scored")
         self._rewind()
         self._notes.put("basis", basis)
-        self.basis, self._news, self.settled = basis, True, False
+        self.basis = basis
+        self._unsettle()
+
+    def _unsettle(self) -> None:
+        self._news = True
+        self._versions.worked_off.discard(_NEWS)
 
     def _count(self, added: list[Game], removed: list[Game]) -> None:
         scope = self._scope

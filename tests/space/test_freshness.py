@@ -126,6 +126,18 @@ def a_fold_that_was_already_in_the_cache_counts_as_read(open_desk):
 
 
 @story
+def a_reply_holds_again_once_an_outcome_has_proved_to_be_about_others(open_desk):
+    desk = open_desk()
+    desk.write(vote())
+    reply, holds = tracked(desk, answers.claim, "c"), desk.views.versions.holds
+    for agent in ("other", "other", "s"):
+        desk.write(record("outcome", "judge", agent=agent, score=1))
+        assert not holds(reply)
+        finish(desk.views.trust.ratings.settle())
+        assert holds(reply) == (agent == "other")
+
+
+@story
 def a_review_takes_in_a_new_claim(open_desk):
     desk = open_desk()
     assert not finish(learning.review(desk.views, ReviewQuery())).items
