@@ -99,7 +99,8 @@ spec:
               exec: {command: [sleep, "5"]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 1Gi}
+            # The largest fit takes nearly 1 GiB beside the node.
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

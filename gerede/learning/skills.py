@@ -74,11 +74,11 @@ class Crowd:
     @cached_property
     def answers(self) -> csr_array:
         """Ones, by habit and question."""
-        return csr_array((np.ones(len(self.share)), (self.habits.of_row, self.table.question)))
+        return _sparse(np.ones(len(self.share)), self.habits.of_row, self.table.question)
 
     @cached_property
     def _shares(self) -> csr_array:
-        return csr_array((self.share, (self.table.question, self.habits.of_row)))
+        return _sparse(self.share, self.table.question, self.habits.of_row)
 
     def counts(self, hearsay: float) -> Floats:
         """By question: what its truth counts for, if a guessed one counts `hearsay`."""
@@ -221,3 +221,8 @@ def _guess(table: Table, odds: Floats) -> Floats:
 def _added_lines(group: Ints, lines: Floats, size: int) -> Floats:
     members = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), (size, len(group)))
     return np.asarray(members @ lines, np.float64)
+
+
+def _sparse(values: Floats, rows: Ints, columns: Ints) -> csr_array:
+    shape = int(rows.max()) + 1, int(columns.max()) + 1
+    return csr_array((values, (rows, columns)), shape=shape)
