@@ -51,7 +51,13 @@ async def test_an_agent_works_with_its_team(api):
         assert len(api.items("claims", source="probe")) == 1
         claim = await call(agent, "say", claim="up", holds=True, note="pinged")
         theirs, own = claim["opinions"]
-        assert own == {"source": "scout", "weight": 0.5, "probability": 0.95, "note": "pinged"}
+        assert own == {
+            "source": "scout",
+            "weight": 0.5,
+            "share": 0.5,
+            "probability": 0.95,
+            "note": "pinged",
+        }
         assert theirs["note"].endswith("(7000 more characters)")
         assert claim == await call(agent, "claim", claim="up")
 
