@@ -1,6 +1,7 @@
 """Checking a whole log, which may be in use meanwhile."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import apsw
@@ -17,6 +18,21 @@ _STEP_BYTES = 256 << 10
 
 def scrub(path: Path, expected: Identity | None = None) -> Task[int]:
     """Returns the number of lines, or raises `Damaged`."""
+    with _opened(path, expected) as (db, found):
+        lines = yield from _check_blocks(db, found.origin)
+        yield from check_spans(db)
+        yield from Blocking(lambda: _check_structure(path))
+    return lines
+
+
+def check_frame(path: Path, expected: Identity) -> None:
+    """Checks what no block's hash covers: whose log it is, and its tables."""
+    with _opened(path, expected):
+        pass
+
+
+@contextmanager
+def _opened(path: Path, expected: Identity | None) -> Iterator[tuple[apsw.Connection, Identity]]:
     # A connection of its own has no page cached from before the damage.
     with closing(connect(path)) as db:
         try:
@@ -25,14 +41,11 @@ def scrub(path: Path, expected: Identity | None = None) -> Task[int]:
                 raise Damaged("it no longer says whose it is")
             members(db)
             check_shape(db, found)
-            lines = yield from _check_blocks(db, found.origin)
-            yield from check_spans(db)
-            yield from Blocking(lambda: _check_structure(path))
+            yield db, found
         except (apsw.BusyError, apsw.CantOpenError, apsw.FullError):
             raise
         except SPOILT as error:
             raise Damaged(str(error)) from None
-    return lines
 
 
 def _check_blocks(db: apsw.Connection, chain: bytes) -> Task[int]:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from gerede.log.log import copy_log
+from gerede.log.scrub import check_frame
 from gerede.questions import history
 from gerede.questions.queries import Read, Timed, kind_term
 from gerede.records.blocks import encode
@@ -151,10 +152,13 @@ def _backup(service: Service, call: Call[Timed], headers: dict[str, str]) -> Tas
     directory = service.store.directory
     with service.quotas.surveys.hold(call.caller), directory.spare_folder() as folder:
         copy = Path(folder, LOG_FILE)
-        copying = Blocking(partial(copy_log, directory.log_path, copy))
-        yield from service.store.attempt(
-            lambda _: copying.__iter__(), call.query.timeout, attempts=1
-        )
+
+        def make_copy(_: object) -> Task[None]:
+            yield from Blocking(partial(copy_log, directory.log_path, copy))
+            # Whoever downloads it can check its blocks, but cannot know whose it should be.
+            check_frame(copy, service.store.log.identity)
+
+        yield from service.store.attempt(make_copy, call.query.timeout, attempts=1)
         headers["Content-Length"] = str(copy.stat().st_size)
         with copy.open("rb") as file:
             yield from iter(partial(file.read, _CHUNK_BYTES), b"")

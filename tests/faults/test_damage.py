@@ -168,3 +168,12 @@ def test_no_flip_in_the_logs_header_stops_writes_or_costs_a_record(tmp_path, bit
         with gerede.open(spoilt, source="ann") as space:
             space.write("opinions", {"claim": "after", "vote": True})
             assert b"".join(space.download("export")).count(b"\n") == 2, at
+
+
+def test_a_backup_never_carries_a_spoilt_name(api):
+    api.write("opinions", vote())
+    spoil(api.node, b'cluster"gerede"', b'cluster"gerade"')
+    backup = until(
+        lambda: (it := api.request("GET", "/v1/backup")).status == 200 and it, "a backup"
+    )
+    assert b'cluster"gerede"' in backup.body and b'"gerade"' not in backup.body
