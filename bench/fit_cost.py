@@ -6,8 +6,6 @@ The parts are fits and reads. FOLDER is as for bench.crowd. These nodes start no
 otherwise `learn()` might find its work begun, and no node would stay without a fit.
 """
 
-import os
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +29,7 @@ from bench.sets import (
     print_row,
     run_parts,
 )
+from bench.speed.systems import cpu_seconds, memory_mb
 from gerede import Client
 from gerede_node.local import LocalNode
 
@@ -112,16 +111,10 @@ def more_sources(crowd: Crowd) -> Crowd:
 
 def megabytes(pid: int | str, field: str) -> float:
     """Zero if the process has ended."""
-    with suppress(OSError):
-        if found := re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1]) / 1024
+    # A zombie's status has no such field.
+    with suppress(OSError, IndexError):
+        return memory_mb(pid, field)
     return 0.0
-
-
-def cpu_seconds(pid: int) -> float:
-    """Its own, and that of the children that have ended."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def watch_fit(name: str, crowd: Crowd) -> None:
@@ -134,7 +127,7 @@ def watch_fit(name: str, crowd: Crowd) -> None:
         first = f"{time.perf_counter() - started:.1f}"
         pid, waits, own, child = node.process.pid, [], 0.0, 0.0
         before, children = megabytes(pid, "VmRSS"), Path(f"/proc/{pid}/task/{pid}/children")
-        idle_s = cpu_seconds(pid)
+        idle_s = cpu_seconds(pid, children=True)
         due = started = time.perf_counter()
         learning = pool.submit(lambda: (client.learn(), time.perf_counter()))
         with reader(node) as get:
@@ -148,7 +141,7 @@ def watch_fit(name: str, crowd: Crowd) -> None:
                     [child, *(megabytes(it, "VmHWM") for it in children.read_text().split())]
                 )
         [fit], ended = learning.result()
-        times = (f"{it:.1f}" for it in (ended - started, cpu_seconds(pid) - idle_s))
+        times = (f"{it:.1f}" for it in (ended - started, cpu_seconds(pid, children=True) - idle_s))
     counts = (f"{it:,}" for it in (len(crowd.answers), fit.sources, fit.questions))
     sizes = (f"{it:.0f}" for it in (before, own, child))
     delays = (f"{it:.1f}" for it in (quantiles(waits, n=100)[-1], max(waits)))
@@ -173,10 +166,10 @@ def cold_rate(node: LocalNode, paths: list[str]) -> float:
     with reader(node) as get:
         for path in paths[:WARM_UP]:
             get(path)
-        before = cpu_seconds(node.process.pid)
+        before = cpu_seconds(node.process.pid, children=True)
         for path in paths[WARM_UP:]:
             get(path)
-        return (len(paths) - WARM_UP) / (cpu_seconds(node.process.pid) - before)
+        return (len(paths) - WARM_UP) / (cpu_seconds(node.process.pid, children=True) - before)
 
 
 def reads(folder: Path, split: int) -> None:

@@ -17,9 +17,10 @@ from gerede_node.tokens import issue
 from tests.support.nodes import Api, Cluster
 
 
-def cpu_seconds(pid):
+def cpu_seconds(pid, children=False):
+    """With `children`, also the time of those that have ended."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11 : 15 if children else 13])) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mb(pid, measure="VmRSS"):
