@@ -21,14 +21,20 @@ else:
 __all__ = ["AsyncClient", "Client"]
 
 
-def open(path: "str | PathLike[str]", *, source: str | None = None) -> "Client":
+def open(
+    path: "str | PathLike[str]",
+    *,
+    source: str | None = None,
+    model: "str | PathLike[str] | None" = None,
+) -> "Client":
     """A `Client` on the records in a directory, which is made if need be. It needs no node.
 
     The directory is this client's alone until it is closed. `gerede node --data` can serve it then.
+    With `model`, a folder or a name on the Hugging Face Hub, recall finds by meaning too.
     """
     from pathlib import Path
 
     from gerede.client import Client
     from gerede.embedded import Embedded
 
-    return Client.over(Embedded(Path(path).expanduser()), source)
+    return Client.over(Embedded(Path(path).expanduser(), str(model) if model else None), source)

@@ -16,6 +16,7 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from gerede.client.transport import Request
+from gerede.embedding import Embedder
 from gerede.errors import GeredeError, NotFound, RequestError, SetupError
 from gerede.gossip.effects import Now
 from gerede.records.roles import OWNER
@@ -33,9 +34,9 @@ class _Stopped(BaseException):
 
 
 class _Running:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, embedder: Embedder | None) -> None:
         self.pid = os.getpid()
-        self.space = Space(path, None, _now, SystemRandom())
+        self.space = Space(path, None, _now, SystemRandom(), embedder=embedder)
         self.failure: BaseException | None = None
         self._lock = threading.Lock()
         self._waiting: set[threading.Event] = set()
@@ -120,9 +121,10 @@ class _Running:
 class Embedded:
     """Holds the directory from now until it is closed. A later request opens it again."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, model: str | None = None) -> None:
         self._running: _Running | None = None
         self._opening = threading.Lock()
+        self._embedder = Embedder(model) if model else None
         self._path = path.absolute()
         self._open()
 
@@ -143,7 +145,7 @@ class Embedded:
 
     def _open(self) -> _Running:
         with self._opening:
-            self._running = self._running or _Running(self._path)
+            self._running = self._running or _Running(self._path, self._embedder)
             if self._running.pid != os.getpid():
                 raise SetupError(
                     f"{self._path} is open in the parent of this process; for several processes,"

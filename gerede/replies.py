@@ -4,7 +4,7 @@ A field of type `Any` holds a user's JSON value. A node puts it there undecoded.
 `omit_defaults` leaves out `truncated` unless it is true, and `accounts` unless they were asked for.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -54,7 +54,8 @@ class AccountAnswer(Struct, omit_defaults=True):
 class ClaimAnswer(Struct, omit_defaults=True):
     """Act on `probability`. It rests on `basis`, and was learnt from `learnt_from` truths.
 
-    `fused` takes the sources at their word; `trusted` discounts each by its weight.
+    `fused` takes the sources at their word; `trusted` discounts each by its weight. A memory has
+    `text`.
     """
 
     claim: str
@@ -68,6 +69,7 @@ class ClaimAnswer(Struct, omit_defaults=True):
     fused: Masses
     trusted: Masses
     topic: str | None = None
+    text: str | None = None
     accounts: Sequence[AccountAnswer] = []
     truncated: bool = False
 
@@ -291,6 +293,7 @@ class ReviewItem(Struct, omit_defaults=True):
     probability: float
     type: str | None = None
     slot: str | None = None
+    text: str | None = None
 
 
 class CalibrationBin(Struct):
@@ -431,6 +434,76 @@ class Hit(Struct, omit_defaults=True):
     kind: Literal["claim", "case", "fact"]
     name: str
     type: str | None = None
+    text: str | None = None
+
+
+Standing = Literal["confirmed", "believed", "disputed", "doubted", "distrusted", "refuted"]
+
+
+class Dissent(Struct):
+    """A source that says otherwise, with its note or its rival value."""
+
+    source: str
+    weight: float
+    text: str | None
+
+
+class Passage(Struct, omit_defaults=True):
+    """`sources` back it, the heaviest first, which has `weight`.
+
+    A note is `on` a claim, case or fact, which has the `name` and reads as `about`.
+    """
+
+    kind: Literal["claim", "note", "case", "fact"]
+    name: str
+    text: str
+    ids: list[str]
+    sources: list[str]
+    weight: float
+    probability: float
+    truth: bool | None
+    standing: Standing
+    at: datetime
+    dissent: list[Dissent]
+    type: str | None = None
+    slot: str | None = None
+    on: Literal["claim", "case", "fact"] | None = None
+    about: str | None = None
+    truncated: bool = False
+
+
+class Recalled(Struct):
+    """The best passages first, and the same as a `prompt` within `max_chars`.
+
+    `more` is whether others were left out. `pending` passages are found by their words alone,
+    since the model has yet to read them.
+    """
+
+    items: list[Passage]
+    prompt: str
+    more: bool
+    pending: int
+
+    def __iter__(self) -> Iterator[Passage]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, place: int) -> Passage:
+        return self.items[place]
+
+    def __str__(self) -> str:
+        return self.prompt
+
+
+class Suggestion(Struct):
+    """Two candidates that the model finds alike, from 0 to 1. Only an alias makes them one."""
+
+    slot: str
+    value: Any
+    same_as: Any
+    likeness: float
 
 
 class AnswersDigest(Struct):
@@ -440,12 +513,15 @@ class AnswersDigest(Struct):
 class Accepted(Struct):
     """The ids of the records, in order. With `copies`, also how many nodes have them.
 
-    A lone resolution also tells its `scores`, unless that would take long.
+    Memories tell their `claims`. Unless it would take long, a lone resolution also tells its
+    `scores`, and a lone memory those that are `similar`, if it is asked to.
     """
 
     ids: list[str]
     copies: int | UnsetType = UNSET
     scores: Scores | UnsetType = UNSET
+    claims: list[str] | UnsetType = UNSET
+    similar: list[Passage] | UnsetType = UNSET
 
 
 class Event(Struct):

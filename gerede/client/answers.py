@@ -12,6 +12,7 @@ Coherence = replies.Coherence
 CoherenceStep = replies.CoherenceStep
 Damage = replies.Damage
 Derivation = replies.Derivation
+Dissent = replies.Dissent
 Evaluation = replies.Evaluation
 Event = replies.Event
 Fact = replies.FactAnswer
@@ -22,8 +23,10 @@ Identity = replies.Identity
 Known = replies.LineageItem
 Knows = replies.KnowsAnswer
 Masses = replies.Masses
+Passage = replies.Passage
 Peer = replies.Peer
 Rating = replies.ShownRating
+Recalled = replies.Recalled
 ReviewItem = replies.ReviewItem
 Row = replies.RowAnswer
 Scores = replies.Scores
@@ -33,6 +36,7 @@ SlotType = replies.SlotType
 Source = replies.SourceAnswer
 Standing = replies.RatingAnswer
 Status = replies.Status
+Suggestion = replies.Suggestion
 Trust = replies.TrustAnswer
 
 
@@ -40,3 +44,10 @@ class Resolved(str):
     """A resolution's id, with whom it scores. `scores` is None if that was too long to wait for."""
 
     scores: Scores | None = None
+
+
+class Remembered(str):
+    """A memory's id, with the name of its `claim`, and the other claims that are `similar`."""
+
+    claim: str
+    similar: list[Passage]

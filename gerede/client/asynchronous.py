@@ -5,10 +5,11 @@ from typing import Self
 
 from gerede.client.cluster import Cluster
 from gerede.client.feeds import Feeds
+from gerede.client.memory import Memories
 from gerede.client.transport import Transport
 
 
-class AsyncClient(Feeds, Cluster):
+class AsyncClient(Feeds, Memories, Cluster):
     """A client of one or more nodes. Tasks may share it; close it with `async with`."""
 
     def _transport(self, tls: SSLContext | None) -> Transport:

@@ -76,6 +76,10 @@ class Client(Base):
     write = _blocks(AsyncClient.write)
     write_many = _blocks(AsyncClient.write_many)
 
+    remember = _blocks(AsyncClient.remember)
+    recall = _blocks(AsyncClient.recall)
+    suggestions = _blocks(AsyncClient.suggestions)
+
     say = _blocks(AsyncClient.say)
     resolve = _blocks(AsyncClient.resolve)
     score = _blocks(AsyncClient.score)
@@ -125,6 +129,8 @@ class Client(Base):
     listen = _blocks(AsyncClient.listen)
     wait_for = _blocks(AsyncClient.wait_for)
     inbox = _iterates(AsyncClient.inbox)
+    unread = _blocks(AsyncClient.unread)
+    mark_read = _blocks(AsyncClient.mark_read)
     cursor = _blocks(AsyncClient.cursor)
     events = _iterates(AsyncClient.events)
 

@@ -132,8 +132,8 @@ class Core(Base):
             whole = "id" in record
             yield _encode(record if whole else {**signature, "key": f"{prefix}{index}", **record})
 
-    async def _post(self, path: str, lines: list[bytes]) -> dict[str, Any]:
-        query = {"copies": self.copies} if self.copies != 1 else {}
+    async def _post(self, path: str, lines: list[bytes], **query: Any) -> dict[str, Any]:
+        query |= {"copies": self.copies} if self.copies != 1 else {}
         accepted = await self._session.write(
             Call("POST", [path], query, b"[%b]" % b",".join(lines))
         )

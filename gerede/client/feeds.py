@@ -102,6 +102,17 @@ class Feeds(Reads, Writes):
             if not page["items"] and monotonic() >= deadline_s:
                 return
 
+    async def unread(self, *, wait: float = 0.0, limit: int = 100) -> list[Known]:
+        """What has been delivered to this client's agent and not marked as read, oldest first.
+
+        If there is nothing, it waits for up to `wait` seconds.
+        """
+        names, deadline_s = ("agents", await self._agent(), "inbox"), _deadline_s(wait)
+        while True:
+            page = await self.get(*names, limit=limit, wait=await self._prepare_poll(deadline_s))
+            if page["items"] or monotonic() >= deadline_s:
+                return msgspec.convert(page["items"], list[Known])
+
     async def cursor(self) -> str:
         """The present place in the node's events, from which `events` can start later."""
         async with aclosing(self._frames(None, {})) as frames:

@@ -206,7 +206,7 @@ class Reads(Core):
     def search(
         self, words: str, *, limit: int | None = None, as_of: Time = None
     ) -> Items[answers.Hit]:
-        """The claims, cases and facts with a record that holds all the words."""
+        """Claims, cases and facts with a record that holds all the words, or most of a question."""
         return self._all(answers.Hit, "search", q=words, limit=limit, as_of=as_of)
 
     async def record(self, id: str) -> dict[str, Any]:

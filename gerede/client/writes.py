@@ -1,11 +1,11 @@
 """One method for each kind of record. Each returns the record's id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 import msgspec
 
-from gerede.client.answers import Fit, Resolved, Scores
+from gerede.client.answers import Fit, Known, Resolved, Scores
 from gerede.client.core import Core, Time
 from gerede.client.reads import SURVEY_TIMEOUT_S
 from gerede.client.session import Call
@@ -52,7 +52,7 @@ class Writes(Core):
 
     async def resolve(self, claim: str, truth: bool, **common: Unpack[Common]) -> Resolved:
         """Settles a claim, which scores every source that took a side."""
-        return await self._resolve(_given(common, claim=claim, truth=truth))
+        return await self._resolve(given(common, claim=claim, truth=truth))
 
     async def score(
         self,
@@ -122,7 +122,7 @@ class Writes(Core):
         **common: Unpack[Common],
     ) -> str:
         """Gives a slot a value. None clears a latest slot, or withdraws a stance in a fused one."""
-        row = _given(common, type=type, case=case, slot=slot, belief=belief, topic=topic)
+        row = given(common, type=type, case=case, slot=slot, belief=belief, topic=topic)
         return (await self.write("rows", {**row, "value": value}))[0]
 
     async def resolve_slot(
@@ -137,7 +137,7 @@ class Writes(Core):
     ) -> Resolved:
         """Settles a fused slot or an estimate. The values in `also` count as right too."""
         place = {"type": type, "case": case, "slot": slot}
-        return await self._resolve(_given(common, **place, truth=truth, also=also))
+        return await self._resolve(given(common, **place, truth=truth, also=also))
 
     async def alias(
         self,
@@ -174,6 +174,10 @@ class Writes(Core):
         """Records that an agent has learnt a fact by itself."""
         return await self._put("absorptions", common, fact=fact, agent=agent)
 
+    async def mark_read(self, facts: Iterable[Known], **common: Unpack[Common]) -> str:
+        """Takes facts that `unread` has given out of the agent's inbox, for good."""
+        return await self._put("receipts", common, deliveries=[it.since for it in facts])
+
     async def retract(self, id: str, **common: Unpack[Common]) -> str:
         """Takes a record back: every answer is then as if it had not been written."""
         return await self._put("retractions", common, target=id)
@@ -197,8 +201,8 @@ class Writes(Core):
         return resolved
 
     async def _put(self, path: str, common: Common, /, **fields: Any) -> str:
-        return (await self.write(path, _given(common, **fields)))[0]
+        return (await self.write(path, given(common, **fields)))[0]
 
 
-def _given(common: Common, /, **fields: Any) -> dict[str, Any]:
+def given(common: Common, /, **fields: Any) -> dict[str, Any]:
     return {name: value for name, value in {**common, **fields}.items() if value is not None}

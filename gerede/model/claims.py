@@ -12,7 +12,7 @@ from gerede.model.learned import Fit, Word, basis, read_claim, side
 from gerede.model.opinions import PRIOR_GRAINS, PRIOR_WEIGHT, discount, masses
 from gerede.model.topics import Topics, name_topic, topic_of
 from gerede.model.verdicts import Verdict, revised
-from gerede.records.kinds import Opinion, Record, Resolution
+from gerede.records.kinds import Memory, Record, Resolution, Statement
 from gerede.records.subjects import CLAIM
 from gerede.records.values import TRUE, spelling
 from gerede.replies import AccountAnswer, ClaimAnswer, Masses
@@ -30,7 +30,7 @@ class Evidence(Struct, array_like=True, gc=False):
     rates: int = 0
     opinions: int = 0
 
-    def add(self, opinion: Opinion) -> None:
+    def add(self, opinion: Statement) -> None:
         support, against = opinion.evidence
         rate = grains(opinion.base_rate)
         self.support += support
@@ -67,12 +67,12 @@ class Account(Struct, array_like=True, gc=False):
     first_counted_id: str = ""
     last_counted_id: str = ""
 
-    def add(self, opinion: Opinion) -> bool:
+    def add(self, opinion: Statement) -> bool:
         """False if the opinion falls among counts that are already summed."""
         id = opinion.id
         if id <= self.stated_id:
             return True
-        if opinion.vote is None and opinion.belief is None:
+        if opinion.is_count:
             if self.counted is None:
                 self.counted, self.first_counted_id, self.last_counted_id = Evidence(), id, id
             self.counted.add(opinion)
@@ -84,6 +84,10 @@ class Account(Struct, array_like=True, gc=False):
         if id > self.last_counted_id:
             self.counted = None
         return self.counted is None or id < self.first_counted_id
+
+    @property
+    def last_id(self) -> str:
+        return max(self.stated_id, self.last_counted_id)
 
     def evidence(self) -> Evidence:
         if self.stated and self.counted:
@@ -99,9 +103,11 @@ class Claim(Fold):
     verdict: Verdict | None = None
     torn: bool = False
     topics: Topics = {}
+    # Of a memory: the id and the text of the first record that put it into words.
+    worded: tuple[str, str] | None = None
 
     def add(self, record: Record) -> None:
-        if isinstance(record, Opinion):
+        if isinstance(record, Statement):
             self.opinions += 1
             account = self.accounts.get(record.source)
             if account is None:
@@ -110,8 +116,14 @@ class Claim(Fold):
                 self.torn = True
             if record.topic:
                 name_topic(self.topics, record)
+            if isinstance(record, Memory) and (not self.worded or record.id < self.worded[0]):
+                self.worded = record.id, record.text
         elif isinstance(record, Resolution):
             self.verdict = revised(self.verdict, record)
+
+    @property
+    def text(self) -> str | None:
+        return self.worded[1] if self.worded else None
 
     def second_pass(self) -> Self | None:
         if not self.torn:
@@ -134,8 +146,9 @@ class Claim(Fold):
             fit = None
         rests_on, learnt_from = basis(fit, truth is not None)
         counts = self.opinions, len(sums), conflict
+        readings = _fused(sums), trusted
         return ClaimAnswer(
-            claim, probability, rests_on, learnt_from, *counts, truth, _fused(sums), trusted, topic
+            claim, probability, rests_on, learnt_from, *counts, truth, *readings, topic, self.text
         )
 
     def words(self, weights: Mapping[str, float]) -> list[Word]:

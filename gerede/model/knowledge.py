@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from gerede.model.fold import Fold, on_since
 from gerede.model.limits import MAX_LISTED, shortened
-from gerede.records.kinds import Absorption, Announcement, Delivery, Listener, Record
+from gerede.records.kinds import Absorption, Announcement, Delivery, Listener, Receipt, Record
 from gerede.records.subjects import FACT, GROUP, LINEAGE
 from gerede.records.values import NULL
 from gerede.replies import FactAnswer, KnowsAnswer, LineageItem, Reason
@@ -101,6 +101,10 @@ class Fact(Fold):
         elif isinstance(record, Delivery):
             made = self.deliveries.setdefault(source, {}).setdefault(record.announcement, [])
             made.append((id, record.listener))
+
+    def last_words(self) -> dict[str, str]:
+        """By announcer: the id of its latest announcement, to whichever group."""
+        return dict(sorted(it for latest in self.announcers.values() for it in latest.items()))
 
     def delivered(self, agent: str, announcement: str, rosters: Mapping[str, Roster]) -> str | None:
         """The id of the first delivery whose announcement and listener record both stand."""
@@ -265,7 +269,15 @@ class Lineage(Fold):
     family = LINEAGE
 
     facts: set[str] = set()
+    # The ids of deliveries without a receipt, and of those whose receipt came first.
+    unread: set[str] = set()
+    read_early: set[str] = set()
 
     def add(self, record: Record) -> None:
+        if isinstance(record, Delivery) and record.id not in self.read_early:
+            self.unread.add(record.id)
+        elif isinstance(record, Receipt):
+            self.read_early.update(it for it in record.deliveries if it not in self.unread)
+            self.unread.difference_update(record.deliveries)
         if fact := getattr(record, "fact", None):
             self.facts.add(fact)

@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from gerede.records.kinds import Opinion, Row
+from gerede.records.kinds import Row, Statement
 
 # By source: the id and the topic of the latest record in which it named one.
 Topics = dict[str, tuple[str, str]]
 
 
-def name_topic(topics: Topics, record: Opinion | Row) -> None:
+def name_topic(topics: Topics, record: Statement | Row) -> None:
     assert record.topic
     topics[record.source] = max(topics.get(record.source, ("", "")), (record.id, record.topic))
 

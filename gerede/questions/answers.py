@@ -18,7 +18,7 @@ from gerede.model.learned import TRUE, shares
 from gerede.model.limits import MAX_LISTED, shortened
 from gerede.questions.queries import FactQuery
 from gerede.records.blocks import encode
-from gerede.records.kinds import CaseType, Opinion, Record, Row
+from gerede.records.kinds import CaseType, Record, Row, Statement
 from gerede.records.subjects import (
     CASE,
     CLAIM,
@@ -179,7 +179,7 @@ def _account_ids(views: Views, name: str) -> Work[dict[str, list[str]]]:
 
     def place(record: Record) -> list[str] | None:
         account = accounts.get(record.source)
-        if isinstance(record, Opinion) and account and record.id >= account.stated_id:
+        if isinstance(record, Statement) and account and record.id >= account.stated_id:
             return ids.setdefault(record.source, [])
         return None
 

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from msgspec import Raw
 
 from gerede.index.versions import ANYTHING
+from gerede.model.claims import Claim
 from gerede.model.fits import Model, Tally, place_of
 from gerede.model.learned import UNIT, basis, calibration_error, shown
 from gerede.questions import answers, problems
@@ -114,6 +115,9 @@ def review(views: Views, page: ReviewQuery) -> Work[Listing[ReviewItem]]:
         ReviewItem("case" if type else "claim", name, Raw(value), p, type or None, slot or None)
         for p, type, name, slot, value in doubts
     ]
+    for item in items:
+        if item.kind == "claim":
+            item.text = (yield from views.folds.of(Claim, item.name)).text
     return Listing(items, cursor(doubts[-1][:4]) if start + page.limit < len(ranking) else None)
 
 

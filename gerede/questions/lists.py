@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
+from types import UnionType
 from typing import TypeVar
 
 from msgspec import Raw
@@ -23,12 +24,11 @@ from gerede.questions.queries import (
     HistoryQuery,
     Paged,
     RecordsQuery,
-    SearchQuery,
     TrustQuery,
     cursor,
     kind_term,
 )
-from gerede.records.kinds import Entry, Opinion, Record, Resolution, Row
+from gerede.records.kinds import Delivery, Entry, Record, Resolution, Row, Statement
 from gerede.records.subjects import (
     CASE,
     CASE_TYPE,
@@ -36,7 +36,6 @@ from gerede.records.subjects import (
     FACT,
     JOURNAL,
     SOURCE,
-    case_of,
     case_subject,
     name_of,
     subject,
@@ -48,12 +47,12 @@ from gerede.replies import (
     CoherenceStep,
     Derivation,
     FactAnswer,
-    Hit,
     LineageItem,
     Listing,
     RowAnswer,
     TrustAnswer,
 )
+from gerede.views.facts import circulation
 from gerede.views.periods import FIRST, LAST
 from gerede.views.views import Views
 from gerede.work import Work
@@ -126,9 +125,9 @@ def claims(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
 def _claim_terms(views: Views, wanted: ClaimsQuery, after: str) -> Work[Iterable[str]]:
     """In order, the subjects of all the claims that may pass."""
     start = subject(CLAIM, wanted.prefix or "")
-    kind: type[Record]
+    kind: type[Record] | UnionType
     if wanted.source is not None:
-        term, kind = subject(SOURCE, wanted.source), Opinion
+        term, kind = subject(SOURCE, wanted.source), Statement
     elif wanted.resolved:
         term, kind = KIND_TERMS[Resolution], Resolution
     else:
@@ -231,6 +230,18 @@ def lineage(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]
     return (yield from paginate(page, names, lambda fact: answers.lineage_item(views, agent, fact)))
 
 
+def unread(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]:
+    def item(id: str) -> Work[LineageItem | None]:
+        delivery = views.index.register.with_id(id)[0].record
+        assert isinstance(delivery, Delivery)
+        fact, rosters, _ = yield from circulation(views, delivery.fact, False)
+        return fact.brought_by(delivery, rosters, views.body_of)
+
+    after = page.start(str, "")
+    ids = sorted(it for it in (yield from views.folds.of(Lineage, agent)).unread if it > after)
+    return (yield from paginate(page, ids, item))
+
+
 def records(views: Views, page: RecordsQuery) -> Work[Listing[Raw]]:
     terms = [kind_term(page.kind)] if page.kind is not None else []
     terms += [subject(SOURCE, page.source)] if page.source else []
@@ -238,20 +249,6 @@ def records(views: Views, page: RecordsQuery) -> Work[Listing[Raw]]:
     lens, after = views.lens if page.live else views.lens.raw(), page.start(str, "")
     held, more = yield from by_id(views.index, lens, terms, after, page.limit, page.is_newest_first)
     return Listing([Raw(it.line) for it in held], cursor(held[-1].record.id) if more else None)
-
-
-def search(views: Views, page: SearchQuery) -> Work[Listing[Hit]]:
-    after = page.start(str, "")
-    subjects = yield from views.search.subjects(page.q, views.lens, after, page.limit + 1)
-    shown = subjects[: page.limit]
-    return Listing(list(map(_hit, shown)), cursor(shown[-1]) if shown != subjects else None)
-
-
-def _hit(subject: str) -> Hit:
-    if subject[0] == CASE:
-        type, name = case_of(subject)
-        return Hit("case", name, type)
-    return Hit("claim" if subject[0] == CLAIM else "fact", name_of(subject))
 
 
 def paginate(

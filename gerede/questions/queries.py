@@ -143,6 +143,10 @@ class LineageQuery(Paged, frozen=True, kw_only=True):
     wait: WaitTime | None = None
 
 
+class InboxQuery(Paged, frozen=True, kw_only=True):
+    wait: WaitTime = 0.0
+
+
 class ScoresQuery(Read, frozen=True, kw_only=True):
     truth: Annotated[str | None, Meta(description="As JSON: suppose that this is the truth")] = None
     source: Annotated[Name | None, Meta(description="Who would resolve it so")] = None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gerede import replies
 from gerede.model.policy import Policy
-from gerede.questions import answers, history, learning, lists, queries, scores, topics
+from gerede.questions import answers, history, learning, lists, queries, scores, search, topics
 from gerede.records.kinds import AnyRecord
 from gerede.records.roles import Role
 from gerede.replies import Listing
@@ -179,6 +179,14 @@ QUESTIONS = [
         queries.LineageQuery,
         is_news=lambda page: page.items,
     ),
+    Question(
+        "/v1/agents/{agent}/inbox",
+        "The deliveries for which an agent has given no receipt, oldest first.",
+        lists.unread,
+        Listing[replies.LineageItem],
+        queries.InboxQuery,
+        is_news=lambda page: page.items,
+    ),
     Question("/v1/policy", "The policy in force.", lambda views, _: views.folds.policy(), Policy),
     Question(
         "/v1/records",
@@ -195,8 +203,8 @@ QUESTIONS = [
     ),
     Question(
         "/v1/search",
-        "Claims, cases and facts with a record that holds all the words.",
-        lists.search,
+        "Claims, cases and facts with a record that holds all the words, or most of a question's.",
+        search.search,
         Listing[replies.Hit],
         queries.SearchQuery,
     ),

@@ -7,7 +7,7 @@ from gerede.model.cases import CaseFile
 from gerede.model.claims import Claim
 from gerede.model.ratings import REFERENCE, Games, Rated, rate
 from gerede.model.topics import topic_of
-from gerede.records.kinds import Opinion, Outcome, Record, Row
+from gerede.records.kinds import Outcome, Record, Row, Statement
 from gerede.records.subjects import PLAYER, SOURCE, subject
 from gerede.replies import TrustAnswer
 from gerede.views.scoring import score
@@ -39,7 +39,7 @@ def _in_topic(views: Views, agent: str, topic: str) -> Work[TrustAnswer]:
                     play(it.agent, GRAIN - grains(it.score))
 
     def take_words(records: list[Record]) -> None:
-        spoken.update(it.subjects()[0] for it in records if isinstance(it, Opinion | Row))
+        spoken.update(it.subjects()[0] for it in records if isinstance(it, Statement | Row))
 
     yield from views.index.scan(subject(PLAYER, agent), views.lens, take_outcomes)
     # A side that it has taken back may still be scored.

@@ -43,11 +43,13 @@ from gerede.records.values import (
     Rate,
     Time,
     canonical,
+    is_memory_name,
     leaves,
 )
 
 DEFAULT_GROUP = "das_man"
 MAX_SLOTS = 1000
+MAX_MEMORY_CHARACTERS = 20_000
 # Masses typed to six places may miss 1 by this much.
 _MASS_TOLERANCE = 2e-6
 
@@ -133,11 +135,45 @@ class Opinion(Record, tag="opinion", kw_only=True):
         elif self.disbelief is not None or self.uncertainty is not None:
             raise ValueError("`disbelief` and `uncertainty` go with `belief`")
 
+    @property
+    def is_count(self) -> bool:
+        """Counts add up. Any other opinion replaces what its source has said before."""
+        return self.vote is None and self.belief is None
+
     def subjects(self) -> tuple[str, ...]:
         return (subject(CLAIM, self.claim),)
 
     def words(self) -> tuple[str, ...]:
-        return (self.claim,)
+        return (_spoken(self.claim),)
+
+
+class Memory(Record, tag="memory", kw_only=True):
+    """A claim in its source's own words, and a vote for it. The same text is the same claim."""
+
+    path, role = "memories", Role.AGENT
+    is_count: ClassVar[bool] = False
+    base_rate: ClassVar[float] = 0.5
+
+    text: Annotated[str, Meta(pattern=r"\S", max_length=MAX_MEMORY_CHARACTERS)]
+    belief: Fraction | None = None
+    topic: Name | None = None
+    run: Name | None = None
+    claim: Annotated[Name, STAMPED] = ""
+    evidence: Annotated[tuple[Grains, Grains], STAMPED] = (0, 0)
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(CLAIM, self.claim),)
+
+    def words(self) -> tuple[str, ...]:
+        return (self.text,)
+
+
+# A record in which a source takes a side on a claim.
+Statement = Opinion | Memory
+
+
+def _spoken(claim: str) -> str:
+    return "" if is_memory_name(claim) else claim
 
 
 class Outcome(Record, tag="outcome", kw_only=True):
@@ -192,7 +228,9 @@ class Resolution(Record, tag="resolution", kw_only=True):
         return (subject(CLAIM, self.claim or ""),)
 
     def words(self) -> tuple[str, ...]:
-        return (self.claim,) if self.claim else (self.case or "", *leaves(self.truth))
+        if self.claim:
+            return (_spoken(self.claim),)
+        return f"{self.type} {self.case} {self.slot}:", *leaves(self.truth)
 
 
 class Start(Part, kw_only=True):
@@ -316,7 +354,7 @@ class Row(CaseRecord, tag="row", kw_only=True):
         self.value = canonical(self.value, "value")
 
     def words(self) -> tuple[str, ...]:
-        return self.case, *leaves(self.value)
+        return f"{self.type} {self.case} {self.slot}:", *leaves(self.value)
 
 
 class Closing(CaseRecord, tag="closing", kw_only=True):
@@ -381,7 +419,7 @@ class Announcement(Record, tag="announcement", kw_only=True):
         return subject(FACT, self.fact), subject(GROUP, self.group), subject(LINEAGE, self.source)
 
     def words(self) -> tuple[str, ...]:
-        return self.fact, *leaves(self.body)
+        return f"{self.fact}:", *leaves(self.body)
 
 
 class Absorption(Personal, tag="absorption", kw_only=True):
@@ -408,6 +446,17 @@ class Delivery(Record, tag="delivery", kw_only=True):
 
     def subjects(self) -> tuple[str, ...]:
         return subject(FACT, self.fact), subject(LINEAGE, self.source)
+
+
+class Receipt(Personal, tag="receipt", kw_only=True):
+    """An agent has read these deliveries, which takes them out of its inbox."""
+
+    path = "receipts"
+
+    deliveries: Annotated[list[Id], Meta(min_length=1, max_length=1000)]
+
+    def subjects(self) -> tuple[str, ...]:
+        return (subject(LINEAGE, self.about),)
 
 
 class FitPart(Record, tag="fit", kw_only=True):

@@ -118,6 +118,8 @@ def choices(struct: type[Any], name: str) -> str:
 
 def plain_cause(cause: str) -> str:
     if "matching regex" in cause:
+        if cause.endswith(r"\S'"):
+            return "it is blank"
         return ID_RULE if ID_PATTERN in cause else NAME_RULE
     if "RFC3339" in cause or "timezone" in cause:
         return "a time is RFC 3339 with a zone, such as 2026-01-31T09:30:00Z"

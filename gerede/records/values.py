@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
+from hashlib import blake2b
 from math import isinf
 from typing import Annotated, Any
 
@@ -42,6 +43,7 @@ _LONG_INTEGER = re.compile(rb"(?<![.\d])-?\d{19,}")
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _is_name = re.compile(NAME_PATTERN).match
+is_memory_name = re.compile(r"mem-[0-9a-f]{20}").fullmatch
 
 
 def normal_name(text: str) -> str:
@@ -53,6 +55,12 @@ def normal_name(text: str) -> str:
     if not _is_name(name) or len(name.encode()) > MAX_NAME_BYTES:
         raise ValueError(NAME_RULE)
     return name
+
+
+def memory_name(text: str) -> str:
+    """The claim that a text makes, however it is spaced. As with a name, one node works it out."""
+    spaced = " ".join(unicodedata.normalize("NFC", text).split())
+    return f"mem-{blake2b(spaced.encode(), digest_size=10).hexdigest()}"
 
 
 def canonical(value: Raw, field: str) -> Raw:

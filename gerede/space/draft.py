@@ -28,6 +28,7 @@ from gerede.records.kinds import (
     Closing,
     Entry,
     Listener,
+    Memory,
     Opinion,
     PolicyChange,
     Profile,
@@ -40,6 +41,7 @@ from gerede.records.kinds import (
 )
 from gerede.records.requests import no_such_target, refusal
 from gerede.records.subjects import CASE_TYPE, LINEAGE, subject
+from gerede.records.values import memory_name
 from gerede.views.folds import FAMILIES
 from gerede.views.views import Views
 from gerede.work import Work
@@ -53,7 +55,7 @@ _MAX_RECALLED = 100
 _RAISED = "^"
 
 
-class Receipt(NamedTuple):
+class Admitted(NamedTuple):
     ids: list[str]
     # The seqs of those that the store already had: retries, and repeats of an import.
     held: list[int]
@@ -91,7 +93,7 @@ class Draft:
     def seal(self) -> Block | None:
         return seal(self._now_ms, self._lines) if self._lines else None
 
-    def admit(self, records: Sequence[Record]) -> Work[Receipt]:
+    def admit(self, records: Sequence[Record]) -> Work[Admitted]:
         """Stamps parsed records and adds them all, or raises a `RequestError` and adds none."""
         self._pending = {}
         policy = self._policy or self._use((yield from self._views.folds.policy()))
@@ -101,8 +103,8 @@ class Draft:
             self._use(policy)
             raise
 
-    def _admit(self, records: Sequence[Record]) -> Work[Receipt]:
-        receipt = Receipt([], [])
+    def _admit(self, records: Sequence[Record]) -> Work[Admitted]:
+        admitted = Admitted([], [])
         known = self._look_up(records)
         fresh = []
         for index, record in enumerate(records):
@@ -112,16 +114,16 @@ class Draft:
                 record.directives, record.clauses = clauses.directives, asdict(clauses)
                 yield
             if record.id:
-                if self._is_new_import(record, known, receipt):
+                if self._is_new_import(record, known, admitted):
                     fresh.append(record)
-            elif not (record.key and self._is_retry(index, record, known, receipt)):
+            elif not (record.key and self._is_retry(index, record, known, admitted)):
                 self._stamp(index, record)
                 if (fit := _FITS.get(type(record))) and (work := fit(self, index, record)):
                     yield from work
                 if self._ids_ahead:
                     yield from self._raise_above_subjects(record)
                 fresh.append(record)
-            receipt.ids.append(record.id)
+            admitted.ids.append(record.id)
             if index % 512 == 511:
                 yield
         lines = list(map(encode, fresh))
@@ -132,7 +134,7 @@ class Draft:
         self._lines += lines
         self.records += fresh
         self._admitted.update(self._pending)
-        return receipt
+        return admitted
 
     def _use(self, policy: Policy) -> Policy:
         self._policy, self._vote = policy, support(policy.vote_belief)
@@ -152,22 +154,22 @@ class Draft:
     def _note(self, name: str, *records: Record) -> None:
         self._pending[name] = [*self._recall(name), *records][-_MAX_RECALLED:]
 
-    def _is_new_import(self, record: Record, known: set[str], receipt: Receipt) -> bool:
+    def _is_new_import(self, record: Record, known: set[str], admitted: Admitted) -> bool:
         if record.id in known:
             for seq, _, held in self._register.with_id(record.id):
                 if held == record:
-                    receipt.held.append(seq)
+                    admitted.held.append(seq)
                     return False
         return True
 
-    def _is_retry(self, index: int, record: Record, known: set[str], receipt: Receipt) -> bool:
+    def _is_retry(self, index: int, record: Record, known: set[str], admitted: Admitted) -> bool:
         key = key_of(record)
         record.sent = blake2b(encode(record), digest_size=8).hexdigest()
         if drafted := self._recall(key):
             first = drafted[0]
         elif key in known and (retries := self._register.with_key(key)):
             first = retries[0].record
-            receipt.held.append(retries[0].seq)
+            admitted.held.append(retries[0].seq)
         else:
             self._pending[key] = [record]
             return False
@@ -205,6 +207,10 @@ class Draft:
 
     def _fit_opinion(self, index: int, opinion: Opinion) -> None:
         opinion.evidence = measure(opinion, self._vote)
+
+    def _fit_memory(self, index: int, memory: Memory) -> None:
+        memory.claim = memory_name(memory.text)
+        memory.evidence = self._vote if memory.belief is None else support(memory.belief), 0
 
     def _fit_listener(self, index: int, listener: Listener) -> None:
         listener.node = self._node

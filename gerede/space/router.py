@@ -22,6 +22,7 @@ from gerede.space.calls import Call, Route
 
 _PARAMETER = re.compile(r"\{(\w+)\}")
 _PLACE = re.compile(r"(.*) - at `\$\.(\w+)`", re.DOTALL)
+_TIMES = {"as_of", "since"}
 
 
 class Router:
@@ -88,8 +89,8 @@ def _read_query(kind: type[Plain], text: str) -> Plain:
         }
         if len(values) < len(pairs):
             raise Invalid("a query parameter is given twice")
-        if "as_of" in values:
-            values["as_of"] = _read_time(values["as_of"])
+        for name in sorted(values.keys() & _TIMES):
+            values[name] = _read_time(name, values[name])
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         if place := _PLACE.fullmatch(str(error)):
@@ -100,11 +101,11 @@ def _read_query(kind: type[Plain], text: str) -> Plain:
         raise Invalid("the query is not percent-encoded UTF-8, or has too many parts") from None
 
 
-def _read_time(text: str) -> datetime:
+def _read_time(name: str, text: str) -> datetime:
     """Strictly: the lax rules for the rest would take `2026` for seconds since 1970."""
     try:
         # An unescaped plus sign arrives as a space.
         time: datetime = msgspec.convert(re.sub(r" (\d\d:\d\d)$", r"+\1", text), Time)
     except msgspec.ValidationError as error:
-        raise Invalid(f"query parameter `as_of`: {plain_cause(str(error))}") from None
+        raise Invalid(f"query parameter `{name}`: {plain_cause(str(error))}") from None
     return time

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,11 +14,12 @@ from gerede.questions.queries import LineageQuery, Plain, Timed
 from gerede.questions.scores import scores
 from gerede.questions.table import QUESTIONS, Question
 from gerede.records.blocks import encode
-from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Record, Resolution
+from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Memory, Record, Resolution
 from gerede.records.requests import MAX_RECORDS, parse
 from gerede.records.roles import Role
+from gerede.records.values import memory_name
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
-from gerede.space import learning, streams
+from gerede.space import learning, recall, streams
 from gerede.space.access import authorise, authorise_by_history
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
@@ -26,13 +27,17 @@ from gerede.views.views import Views
 from gerede.work import Task, Work, done
 
 # The write stands, so its reply does not wait long for what it brought about.
-_SCORES_S = 0.5
+_AFTERWORD_S = 0.5
 
 
 class WriteQuery(Timed, frozen=True, kw_only=True):
     copies: Annotated[
         int, Meta(ge=1, le=MAX_MEMBERS, description="Wait until this many nodes have it on disk")
     ] = 1
+
+
+class MemoryQuery(WriteQuery, frozen=True, kw_only=True):
+    similar: Annotated[bool, Meta(description="Also tell the claims that are close")] = False
 
 
 def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) -> Task[Reply]:
@@ -48,7 +53,14 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
     if len(records) == 1 and isinstance(only := records[0], Resolution):
         with suppress(Overloaded):
             ask = partial(scores, about=only.subjects()[0], slot=only.slot)
-            accepted.scores = yield from service.read(ask, _SCORES_S)
+            accepted.scores = yield from service.read(ask, _AFTERWORD_S)
+    if kind is Memory:
+        memories = cast(list[Memory], records)
+        # A retry is not stamped.
+        accepted.claims = [it.claim or memory_name(it.text) for it in memories]
+        if len(memories) == 1 and cast(MemoryQuery, call.query).similar:
+            with suppress(Overloaded):
+                accepted.similar = yield from recall.similar(service, memories[0], _AFTERWORD_S)
     return Reply(encode(accepted), 201 if (accepted.copies or 1) >= wanted else 202)
 
 
@@ -106,7 +118,8 @@ def _writes() -> Iterator[Route]:
         summary = kind.__doc__ if kind else "Writes records of any kinds, each with its `kind`."
         body = one | Annotated[list[one], Meta(max_length=MAX_RECORDS)]
         role, handler = kind.role if kind else Role.AGENT, partial(_write, kind)
-        yield Route("POST", f"/v1/{path}", role, handler, summary or "", WriteQuery, body, Accepted)
+        query = MemoryQuery if kind is Memory else WriteQuery
+        yield Route("POST", f"/v1/{path}", role, handler, summary or "", query, body, Accepted)
 
 
 ROUTES = [
@@ -116,6 +129,7 @@ ROUTES = [
         for it in QUESTIONS
     ),
     *learning.ROUTES,
+    *recall.ROUTES,
     *streams.ROUTES,
     Route(
         "GET", "/v1/status", Role.READER, _status, "This node and its peers.", Timed, None, Status

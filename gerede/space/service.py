@@ -16,6 +16,7 @@ from gerede.space.alarms import Alarms
 from gerede.space.calls import Call
 from gerede.space.copies import Copies
 from gerede.space.learner import Learner
+from gerede.space.meanings import Meanings
 from gerede.space.quotas import Quotas
 from gerede.space.store import Store
 from gerede.space.writer import Writer
@@ -36,6 +37,7 @@ class Service:
     copies: Copies
     alarms: Alarms
     learner: Learner
+    meanings: Meanings | None
     quotas: Quotas
     clock: Callable[[], Now]
     status: Callable[[], Status]

@@ -14,6 +14,7 @@ from typing import Any
 import apsw
 from msgspec.structs import replace
 
+from gerede.embedding import Embedder
 from gerede.errors import DiskFull, Forbidden, Overloaded, SetupError
 from gerede.gossip.effects import Copied, Effect, Now, Outward, Persist, Remember
 from gerede.gossip.replica import TICK_S, Replica, Settings
@@ -26,6 +27,7 @@ from gerede.space.chores import Chores
 from gerede.space.copies import Copies
 from gerede.space.directory import LOG_FILE, Directory
 from gerede.space.learner import Learner
+from gerede.space.meanings import Meanings
 from gerede.space.quotas import Quotas
 from gerede.space.service import Service
 from gerede.space.solver import Solve, solve_apart
@@ -43,6 +45,7 @@ class Space:
         rng: Random,
         carry_out: Callable[[Outward], object] = lambda effect: None,
         solve: Solve | None = None,
+        embedder: Embedder | None = None,
     ) -> None:
         """Without `settings` it is no node: it has no peers, and opens any cluster's directory.
 
@@ -64,12 +67,14 @@ class Space:
         self._alarms = Alarms(store, clock)
         solve = solve or partial(solve_apart, path)
         self._learner = Learner(store, self._writer, solve, clock, carry_out)
+        self._meanings = Meanings(store, embedder, clock) if embedder else None
         self._service = Service(
             store,
             self._writer,
             self._copies,
             self._alarms,
             self._learner,
+            self._meanings,
             self.quotas,
             clock,
             self.status,
@@ -93,6 +98,7 @@ class Space:
         return [
             *tasks,
             self._alarms.run(),
+            *([self._meanings.run()] if self._meanings else []),
             *([self._learner.run(self.replica)] if self._is_node else []),
             *([self._tick()] if self.replica.settings.gossips else []),
         ]

@@ -6,10 +6,11 @@ that the claim would have among newcomers, which only its own records change.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import get_args
 
 from gerede.index.index import KIND_TERMS, PAGE_RECORDS, Change
 from gerede.model.claims import Claim
-from gerede.records.kinds import Opinion, Record
+from gerede.records.kinds import Record, Statement
 from gerede.records.subjects import CLAIM, end_of, name_of
 from gerede.sqlite import rows
 from gerede.views.followers import Follower
@@ -53,9 +54,10 @@ class Disputes(Follower):
             self._mark(claims)
             self._sweep, self.through = ((last, covered), self.through) if last else (None, covered)
         else:
-            page = self._index.select(KIND_TERMS[Opinion], self.through, self._folds.lens)
-            self._mark(_claims(page.records))
-            self.through = page.through
+            terms = (KIND_TERMS[kind] for kind in get_args(Statement))
+            pages = [self._index.select(it, self.through, self._folds.lens) for it in terms]
+            self._mark(_claims(record for page in pages for record in page.records))
+            self.through = min(page.through for page in pages)
 
     def _refresh(self, subject: str) -> Work[Callable[[], object]]:
         if len(self._index.seqs(subject, 0, 2)) < 2:

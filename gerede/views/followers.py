@@ -21,7 +21,7 @@ from gerede.work import Work
 class Follower:
     name: ClassVar[str]
     # Raise it with a change to what the follower stores: it then starts again from nothing.
-    version: ClassVar[int]
+    version: ClassVar[int | str]
     schema: ClassVar[str]
 
     def __init__(self, db: apsw.Connection, index: Index, folds: Folds) -> None:
@@ -31,7 +31,7 @@ class Follower:
         self._notes = Notes(db).create()
         db.execute("""CREATE TABLE IF NOT EXISTS
             marked(follower TEXT, subject TEXT, PRIMARY KEY (follower, subject)) WITHOUT ROWID""")
-        version, through = self._notes.get(self.name, tuple[int, int]) or (None, 0)
+        version, through = self._notes.get(self.name, tuple[int | str, int]) or (None, 0)
         # The cursor: the seq up to which it has read.
         self.through: int = through
         if version != self.version:

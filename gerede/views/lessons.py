@@ -11,7 +11,7 @@ from gerede.index.register import LATEST
 from gerede.index.versions import Kept
 from gerede.model.fits import Fits, Model, Tally, from_parts, shape_of
 from gerede.records.blocks import decode
-from gerede.records.kinds import Alias, FitPart, Opinion, Record, Resolution, Row, Slot
+from gerede.records.kinds import Alias, FitPart, Memory, Opinion, Record, Resolution, Row, Slot
 from gerede.records.subjects import lesson_subject
 from gerede.sqlite import rows
 from gerede.views.folds import Folds
@@ -22,7 +22,7 @@ from gerede.work import Work
 _KEPT_VOICES = 200_000
 # Records or rows: about two milliseconds of work.
 _STEP = 256
-_COLUMNS = {Opinion: "words", Row: "words", Resolution: "truths", Alias: "aliases"}
+_COLUMNS = {Opinion: "words", Memory: "words", Row: "words", Resolution: "truths", Alias: "aliases"}
 
 
 class InForce(NamedTuple):

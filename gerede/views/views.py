@@ -21,8 +21,8 @@ from gerede.sqlite import scratch
 from gerede.views.disputes import Disputes
 from gerede.views.folds import FAMILIES, Folds
 from gerede.views.lessons import Lessons
+from gerede.views.passages import Passages
 from gerede.views.ratings import Ratings
-from gerede.views.search import Search
 from gerede.views.trust import Trust
 from gerede.work import Work
 
@@ -66,8 +66,8 @@ class Views:
         self.trust = Trust(self.folds, Ratings(db, index, self.folds))
         self.disputes = Disputes(db, index, self.folds)
         self.lessons = Lessons(db, index, self.folds)
-        self.search: Search = live.search if live else Search(db, index, self.folds)
-        self._followers = self.trust.ratings, self.search, self.disputes, self.lessons
+        self.passages: Passages = live.passages if live else Passages(db, index, self.folds)
+        self._followers = self.trust.ratings, self.passages, self.disputes, self.lessons
         self.doubts: Kept[list[Doubt]] = Kept(self.versions, _KEPT_REVIEWS)
         self._roll: _Roll | None = None
         self._samples: Counter[str] = Counter()

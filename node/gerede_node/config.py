@@ -64,6 +64,7 @@ class Config:
     allow_faults: bool = False
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    model: str | None = None
 
     def __post_init__(self) -> None:
         for option, name in (("--name", self.name), ("--cluster", self.cluster)):

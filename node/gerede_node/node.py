@@ -2,6 +2,7 @@
 
 from random import SystemRandom
 
+from gerede.embedding import Embedder
 from gerede.gossip.replica import Settings
 from gerede.replies import Faults
 from gerede.space import Space
@@ -22,6 +23,9 @@ class Node:
         address = str(config.gossip_address) if config.secrets else ""
         seeds = [str(seed) for seed in config.join]
         settings = Settings(config.cluster, config.name, address, config.api_url, seeds)
-        self.space = Space(config.data, settings, clock.now, SystemRandom(), self.network.carry_out)
+        embedder = Embedder(config.model) if config.model else None
+        self.space = Space(
+            config.data, settings, clock.now, SystemRandom(), self.network.carry_out, None, embedder
+        )
         self.space.faults = Faults() if config.allow_faults else None
         self.network.space = self.space

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from gerede.errors import SetupError
-from gerede_node.cli.options import option
+from gerede_node.cli.options import model_option, option
 from gerede_node.config import DEFAULT_API, DEFAULT_GOSSIP, Address, Config
 from gerede_node.keys import keep_secret, new_secret, read_secrets
 
@@ -67,6 +67,7 @@ def _secrets(file: Path | None) -> list[str]:
 @option("--allow-host", multiple=True, help="A host name to answer to without tokens; repeatable.")
 @option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
 @option("--tls-key", type=_FILE, help="The certificate's key, if it has a file of its own.")
+@model_option
 @option("--allow-faults", is_flag=True, help="Let an admin inject partitions and other faults.")
 @option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 def node(

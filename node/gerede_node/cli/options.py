@@ -29,6 +29,11 @@ url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://1
 token_option = option("--token", help="A token from `gerede token`.")
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 topic_option = option("--topic", help="What kind of question it is.")
+model_option = option(
+    "--model",
+    metavar="NAME",
+    help="Recall by meaning too, with this model: a folder or a Hub name.",
+)
 as_of_option = option("--as-of", metavar="TIME", help="Answer as at this time (RFC 3339).")
 
 
