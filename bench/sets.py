@@ -128,9 +128,11 @@ def run_parts(doc: str, *parts: Callable[[Path, int], None]) -> None:
 
 
 @contextmanager
-def lone_node(command: Sequence[str] = LocalNode.command) -> Iterator[LocalNode]:
+def lone_node(
+    command: Sequence[str] = LocalNode.command, options: Sequence[str] = ()
+) -> Iterator[LocalNode]:
     with TemporaryDirectory() as directory:
-        cluster = LocalCluster(Path(directory), 1)
+        cluster = LocalCluster(Path(directory), 1, options=options)
         cluster.nodes[0].command = command
         with cluster:
             yield cluster.nodes[0]

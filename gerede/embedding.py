@@ -1,6 +1,8 @@
 """A sentence-embedding model on ONNX Runtime, which `gerede[semantic]` brings."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import file_digest
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _MAX_TOKENS = 256
+_MOST_THREADS = 4
 
 
 class Embedder:
@@ -22,6 +25,7 @@ class Embedder:
 
     def __init__(self, model: str) -> None:
         """`model` is a folder, or else a name on the Hugging Face Hub."""
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "embedding")
         try:
             import onnxruntime
             import tokenizers
@@ -54,13 +58,16 @@ class Embedder:
         """A row of length 1 for each. It blocks, and threads may call it at once."""
         import numpy as np
 
-        vectors = []
-        for text in texts:
-            ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-            given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-            [tokens], *_ = self._session.run(None, {name: given[name] for name in self._inputs})
-            vectors.append((mean := tokens.mean(axis=0)) / np.linalg.norm(mean))
-        return np.array(vectors, np.float32)
+        return np.array(list((self._pool.map if len(texts) > 1 else map)(self._embed, texts)))
+
+    def _embed(self, text: str) -> "NDArray[np.float32]":
+        import numpy as np
+
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        [tokens], *_ = self._session.run(None, {name: given[name] for name in self._inputs})
+        mean: NDArray[np.float32] = tokens.mean(axis=0, dtype=np.float32)
+        return mean / np.linalg.norm(mean)
 
 
 def _folder(model: str) -> Path:

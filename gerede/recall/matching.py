@@ -28,15 +28,15 @@ from gerede.views.views import Views
 from gerede.work import Work
 
 # BM25. Parts are short, and a word said twice says little more.
-_K1, _B, _USUAL_LENGTH = 0.3, 0.1, 30
+_K1, _B, _USUAL_LENGTH = 0.5, 0.1, 30
 # What a neighbour's word counts for, by how many places before this one it comes.
-_CREDIT = {1: 0.7, 2: 0.5, -1: 0.4, -2: 0.35}
+_CREDIT = {1: 0.75, 2: 0.6, -1: 0.55, -2: 0.45}
 _REACH = max(_CREDIT)
 # Distrusted memories are stepped over, so more are fetched if there are any.
 _FAR_REACH = 4 * _REACH
-_HEADING_LIFT = 1.4
+_HEADING_LIFT = 1.3
 # The part of meaning beside that of words, and the cosine that unrelated texts reach.
-_MEANING, _UNRELATED = 1.0, 0.15
+_MEANING, _UNRELATED = 0.9, 0.25
 # With no word in common, a part has to come this close.
 _CLOSE = 0.3
 
@@ -92,7 +92,10 @@ class Matcher:
                 self._frequencies[word] = frequency
             yield
         rarest = sorted(self._frequencies.items(), key=lambda it: it[1])[:_MAX_WORDS]
-        self._frequencies, self._vote = dict(rarest), (yield from self._vote_belief())
+        self._frequencies, self._vote = (
+            dict(rarest),
+            (yield from self._views.folds.policy()).vote_belief,
+        )
         self._lists.append((yield from self._by_words()))
         if self._cue.meaning:
             self._lists.append((yield from self._by_meaning(*self._cue.meaning)))
@@ -124,9 +127,6 @@ class Matcher:
         lifts = self._lifts()[_authors(keys)].tolist()
         found_all = map(Match, parts, relevance, lifts)
         return [it for it in found_all if it.relevance and self._passes(it.part)]
-
-    def _vote_belief(self) -> Work[float]:
-        return (yield from self._views.folds.policy()).vote_belief
 
     def _passes(self, part: Part) -> bool:
         _, marks, since_ms, _ = self._cue

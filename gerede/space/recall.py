@@ -67,9 +67,7 @@ def _recall(service: Service, call: Call[RecallQuery]) -> Task[Reply]:
             meaning,
         )
         chosen = yield from choose(service.store.as_of(query.last_id), cue, query.limit + 1)
-        items, prompt = fit(
-            [(it.passage, it.start) for it in chosen[: query.limit]], query.max_chars
-        )
+        items, prompt = fit(chosen[: query.limit], query.max_chars)
         return Recalled(
             items, prompt, len(items) < len(chosen), meaning[0].pending if meaning else 0
         )
@@ -89,7 +87,7 @@ def similar(service: Service, memory: Memory, timeout_s: float) -> Task[list[Pas
     chosen = yield from service.read(lambda it: choose(it, cue, 2 * _MOST_SIMILAR), timeout_s)
     close = [
         (it, 0)
-        for it in (choice.passage for choice in chosen)
+        for it in (passage for passage, _ in chosen)
         if it.kind == "claim" and it.name != name
         if wording.overlap({*words}, {*wording.meaningful(it.text[:_SIMILAR_CHARACTERS])})
         >= _SIMILAR
