@@ -5,7 +5,7 @@ WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY gerede gerede
 COPY node node
-RUN python -m venv /opt/gerede && /opt/gerede/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/gerede && /opt/gerede/bin/pip install --no-cache-dir '.[mcp]'
 
 FROM python:3.13-slim
 COPY --from=build /opt/gerede /opt/gerede

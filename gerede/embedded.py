@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -138,9 +139,10 @@ class Embedded:
     async def close(self) -> None:
         self._close()
 
-    def __del__(self) -> None:
-        # On one of the space's own threads, or at the very end, there is nobody left to join.
-        if not sys.is_finalizing() and threading.current_thread().name != "gerede":
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        # On one of the space's own threads there is nobody left to join, nor at the very end, when
+        # even this module's names may be gone.
+        if not is_finalizing() and threading.current_thread().name != "gerede":
             self._close()
 
     def _open(self) -> _Running:

@@ -36,6 +36,17 @@ _LANGUAGES = {
     "DEVANAGARI": "hindi",
     "TAMIL": "tamil",
 }
+# The commonest English forms that no stemmer can find, each after its plain form.
+_IRREGULAR = """become became, begin began begun, break broke broken, bring brought, build built,
+buy bought, catch caught, child children, choose chose chosen, come came, draw drew drawn, drive
+drove driven, eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, forget forgot
+forgotten, freeze froze frozen, get got gotten, give gave given, go goes went gone, grow grew grown,
+hang hung, hear heard, hide hid hidden, hold held, keep kept, know knew known, lose lost, make made,
+man men, mean meant, meet met, pay paid, run ran, say said, see seen, sell sold, send sent, show
+shown, sit sat, sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, stick
+stuck, take took taken, teach taught, tell told, think thought, throw threw thrown, understand
+understood, woman women, write wrote written"""
+_PLAIN_FORMS = {it: forms.split()[0] for forms in _IRREGULAR.split(",") for it in forms.split()}
 _ASKING = "what which who whom whose when where why how"
 _FILLING = f"""{_ASKING} a an the this that these those there here and or but if so than then of
 at by for with about to from in on into as is are was were be been being am do does did doing have
@@ -114,7 +125,7 @@ def _plain(text: str) -> str:
 def _stem(word: str) -> str:
     word = word[:_LONGEST_WORD].casefold()
     language = _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
-    return (language and _stemmer(language).stemWord(word)) or word
+    return (language and _stemmer(language).stemWord(_PLAIN_FORMS.get(word, word))) or word
 
 
 @cache

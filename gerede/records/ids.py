@@ -44,6 +44,10 @@ def spell_time(time_ms: int) -> str:
     return nearest_second(time_ms).isoformat().replace("+00:00", "Z")
 
 
+def time_of(id: str) -> int:
+    return ULID.from_str(id).milliseconds
+
+
 def last_id_at(time_ms: int) -> str:
     """The greatest id that is no later than `time_ms`."""
     if time_ms < 0:

@@ -13,7 +13,7 @@ from aiohttp import web
 from gerede.errors import Invalid, Overloaded, RequestError, SetupError
 from gerede.records.roles import Role
 from gerede.space import Call, Paged, Reply, Route, Router, problem, read_call, read_name
-from gerede_node.api import bodies, relay
+from gerede_node.api import bodies, mcp, relay
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
 from gerede_node.api.routes import OWN, ROUTES
@@ -40,6 +40,7 @@ class Server:
         self._gate = Gate(node.config)
         self._router = Router(ROUTES)
         self._relay = relay.Relay(node)
+        self._mcp = mcp.Mcp(node)
         self._http = web.Server(
             self._handle,
             handler_cancellation=True,
@@ -113,6 +114,8 @@ class Server:
             with node.space.quotas.waits.hold(caller):
                 return await self._relay.forward(request, other)
         call = read_call(route, names, request.raw_path, caller)
+        if route is mcp.ROUTE:
+            return await self._mcp.serve(request, call)
         if route.path in _OWN:
             if route.body is not None:
                 bodies.announced_size(request)

@@ -12,11 +12,12 @@ from gerede_node.cli.output import safe
 _SECTIONS = {
     "Run": {"demo": "demo", "dev": "dev", "node": "node keygen token", "simulate": "simulate"},
     "Cluster": {"cluster": "status verify partition heal fault remove"},
+    "Memory": {"memory": "remember recall"},
     "Claims": {"claims": "say resolve claim claims"},
     "Trust": {"agents": "score journal profile trust mute revoke whoami"},
-    "Cases": {"cases": "define set settle alias close reopen case cases"},
+    "Cases": {"cases": "define set settle alias suggestions close reopen case cases"},
     "Learning": {"learning": "learn review sources evaluate"},
-    "Knowledge": {"facts": "listen announce absorb wait knows fact facts lineage"},
+    "Knowledge": {"facts": "listen announce absorb inbox wait knows fact facts lineage"},
     "Records": {"records": "watch search records retract policy"},
     "Files": {"transfer": "import export", "backup": "backup"},
     "Connect": {"connect": "mcp completion"},
@@ -87,8 +88,8 @@ def main() -> None:
     Examples:
       gerede demo
       gerede dev
-      gerede say db-is-down yes --as scout
-      gerede claim db-is-down
+      gerede remember "The disk of db-2 is full" --as scout
+      gerede recall "Why is the database down?"
 
     Exits with 1 for a no or a failure, 2 for wrong usage, 3 if no node answers, and 4 if the
     request is refused.

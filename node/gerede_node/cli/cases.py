@@ -116,6 +116,27 @@ def alias(client: Client, type: str, slot: str, value: str, same_as: str, **deta
     )
 
 
+@click.command()
+@click.argument("type")
+@click.argument("case")
+@reads
+def suggestions(reader: Reader, type: str, case: str) -> None:
+    """List a case's candidates that may mean the same, for `gerede alias`.
+
+    It takes a node with a model.
+
+    \b
+    Examples:
+      gerede suggestions incident 4711
+    """
+    reader.show(_list_suggestions, "cases", type, case, "suggestions")
+
+
+def _list_suggestions(found: Any) -> None:
+    names = "slot", "value", "same_as", "likeness"
+    print_table(names, ([it[name] for name in names] for it in found["items"]))
+
+
 def _value(text: str, slot: SlotType | None) -> Any:
     """The slot's definition decides between 42 and "42", where it can."""
     if slot is None:

@@ -7,7 +7,7 @@ import click
 from gerede import Client
 from gerede_node.cli.options import option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_table
-from gerede_node.cli.reading import Reader, fields, limit_option, reads
+from gerede_node.cli.reading import TEXT, Reader, fields, limit_option, reads
 
 _MASSES = ("probability", "belief", "disbelief", "uncertainty")
 _STANCES = ("belief", "evidence_for", "evidence_against")
@@ -77,8 +77,8 @@ def claim(reader: Reader, claim: str, explain: bool) -> None:
 
 
 def _describe(claim: Any) -> None:
-    names = "claim", "probability", "basis", "sources", "conflict", "truth"
-    print_fields(*((name, claim[name]) for name in names))
+    names = "claim", "text", "probability", "basis", "sources", "conflict", "truth"
+    print_fields(*((name, claim[name]) for name in names if name in claim))
     click.echo()
     readings = ([name, *(claim[name][it] for it in _MASSES)] for name in ("trusted", "fused"))
     print_table(["", *_MASSES], readings)
@@ -114,4 +114,4 @@ def claims(reader: Reader, **query: Any) -> None:
       gerede claims --unresolved --order conflict
     """
     columns = fields("claim", "probability", "trusted.uncertainty", "conflict", "sources", "truth")
-    reader.list(columns, "claims", **query)
+    reader.list({**columns, **TEXT}, "claims", **query)

@@ -26,7 +26,7 @@ def mcp(source: str | None, group: str, url: str | None, token: str | None) -> N
         raise click.UsageError("name the agent, with --as NAME or a token")
     if find_spec("mcp") is None:
         raise SetupError("this needs the MCP SDK: install Gerede with its extra, as gerede[mcp]")
-    from gerede_node.mcp.server import serve
+    from gerede_node.mcp.stdio import serve
 
     asyncio.run(serve(url, token, source, group))
 

@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gerede.errors import GeredeError, SetupError, Unreachable
-from gerede_node.cli.options import option
+from gerede_node.cli.options import model_option, option
 from gerede_node.cli.output import print_table, safe
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
-def local_cluster(size: int, data: Path | None, port: int | None) -> Iterator["LocalCluster"]:
+def local_cluster(
+    size: int, data: Path | None, port: int | None, options: Sequence[str] = ()
+) -> Iterator["LocalCluster"]:
     """Nodes that have found each other. Any signal to stop raises KeyboardInterrupt, once."""
     import tempfile
 
@@ -42,7 +44,7 @@ def local_cluster(size: int, data: Path | None, port: int | None) -> Iterator["L
         try:
             data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gerede-")))
             data.mkdir(parents=True, exist_ok=True)
-            cluster = stack.enter_context(LocalCluster(data, size, port))
+            cluster = stack.enter_context(LocalCluster(data, size, port, options))
         except OSError as error:
             raise SetupError(f"cannot start the cluster: {error}") from None
         for node in cluster.nodes:
@@ -60,7 +62,8 @@ def local_cluster(size: int, data: Path | None, port: int | None) -> Iterator["L
 @option("--data", type=click.Path(file_okay=False, path_type=Path), help="Keep their data here.")
 @option("--port", type=click.IntRange(1, 65400), default=7610, help="The first API port.")
 @option("--sample", is_flag=True, help="Have made-up agents work on it.")
-def dev(nodes: int, data: Path | None, port: int, sample: bool) -> None:
+@model_option
+def dev(nodes: int, data: Path | None, port: int, sample: bool, model: str | None) -> None:
     """Run a local cluster of real processes, until Ctrl-C.
 
     Its nodes allow faults, and gossip 100 ports above their APIs. Without --data, nothing is kept.
@@ -70,7 +73,8 @@ def dev(nodes: int, data: Path | None, port: int, sample: bool) -> None:
       gerede dev --sample
       gerede dev --nodes 5 --data ./cluster
     """
-    with suppress(KeyboardInterrupt), local_cluster(nodes, data, port) as cluster:
+    options = ["--model", model] if model else []
+    with suppress(KeyboardInterrupt), local_cluster(nodes, data, port, options) as cluster:
         if sample:
             threading.Thread(target=_run_sample, args=[cluster], daemon=True).start()
         rows = [[it.name, it.url, it.process and it.process.pid, it.log] for it in cluster.nodes]

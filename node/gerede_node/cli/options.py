@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,7 +11,7 @@ from gerede_node.cli.output import print_json, safe
 
 if TYPE_CHECKING:
     from gerede import Client
-    from gerede.replies import Scores
+    from gerede.replies import Passage, Scores
 
 F = TypeVar("F", bound=Callable[..., Any])
 Command = Callable[..., Any]
@@ -92,19 +92,30 @@ def writes_record(command: Callable[..., str]) -> Command:
     @wraps(command)
     def write(as_json: bool, **arguments: Any) -> None:
         id = command(**arguments)
-        scores = getattr(id, "scores", None)
+        told = {name: it for name, it in getattr(id, "__dict__", {}).items() if it is not None}
         if as_json:
-            print_json({"ids": [str(id)]} | ({"scores": scores} if scores else {}))
+            print_json({"ids": [str(id)]} | told)
         else:
             click.echo(id)
             # Standard output stays the bare id, for scripts.
-            for line in _tell(scores) if scores else ():
+            for line in _tell(**told):
                 click.echo(safe(line), err=True)
 
     return write
 
 
-def _tell(scores: "Scores") -> Iterator[str]:
+def _tell(
+    scores: "Scores | None" = None, claim: str = "", similar: Sequence["Passage"] = ()
+) -> Iterator[str]:
+    if claim:
+        yield f"Its claim is {claim}."
+    for it in similar:
+        yield f"Close to {it.name} ({it.standing}): {it.text}"
+    if scores:
+        yield from _tell_scores(scores)
+
+
+def _tell_scores(scores: "Scores") -> Iterator[str]:
     sides = {"right": scores.right, "wrong": scores.wrong}
     sides["neither"] = [source for source, score in scores.scores.items() if score == 0.5]
     for side, sources in sides.items():

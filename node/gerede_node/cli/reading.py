@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Callable[[Any], Any]]
 
+# A memory's name says nothing, so a list shows how its text begins.
+TEXT: Columns = {"text": lambda it: (text := it.get("text")) and text[:80] + "…" * (len(text) > 80)}
+
 limit_option = option("--limit", type=click.IntRange(0), default=50, help="Rows; 0 for all.")
 
 
