@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from gerede.learning.problem import ONE_THREAD
 from tests.support.nodes import Cluster
 
-pytest_plugins = ["tests.support.needs"]
+pytest_plugins = ["tests.support.needs", "tests.support.models"]
 
 os.environ.update(ONE_THREAD)
 

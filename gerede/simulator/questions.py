@@ -59,7 +59,7 @@ def survey(records: Iterable[Record]) -> list[str]:
     """Targets that between them show all that these records can have changed."""
     paths = {"claims?order=conflict", "trust", "case-types", "policy", "records", "fits", "review"}
     for record in records:
-        paths.add(_path("agents", record.source, "lineage"))
+        paths |= {_path("agents", record.source, it) for it in ("lineage", "inbox")}
         paths.add(_path("trust", record.source, "derivations"))
         if path := topic(record):
             paths |= {path, path + _PATHS[record.subjects()[0][0]][1]}

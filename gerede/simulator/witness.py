@@ -19,12 +19,12 @@ from gerede.records.kinds import (
     Announcement,
     Delivery,
     Listener,
-    Opinion,
     Record,
     Retraction,
+    Statement,
 )
 from gerede.records.subjects import LINEAGE, PLAYER
-from gerede.replies import Status
+from gerede.replies import Recalled, Status
 
 Invariant = Literal[
     "nothing_lost",
@@ -146,11 +146,16 @@ class Witness:
 
     def check_answers(self, node: str, disk: Disk, ask: Ask) -> None:
         live = disk.live()
-        opinions = Counter(it.claim for it in live if isinstance(it, Opinion))
-        for claim in sorted({it.claim for it in disk.records.values() if isinstance(it, Opinion)}):
+        opinions = Counter(it.claim for it in live if isinstance(it, Statement))
+        for claim in sorted(
+            {it.claim for it in disk.records.values() if isinstance(it, Statement)}
+        ):
             if (counted := _get(ask, "claims", claim)["opinions"]) != opinions[claim]:
                 detail = f"{node} counts {counted} opinions on {claim}, not {opinions[claim]}"
                 raise Violation("counted_once", detail)
+        recalled = msgspec.json.decode(ask("recall?q=disk"), type=Recalled)
+        if stale := {id for it in recalled for id in it.ids} - {it.id for it in live}:
+            raise Violation("counted_once", f"{node} recalls {min(stale)}, which does not count")
         for fact in _facts(disk.records.values()):
             for agent in _get(ask, "facts", fact)["known_by"]:
                 if (agent, fact) not in self._first_hand:

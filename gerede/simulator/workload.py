@@ -14,6 +14,7 @@ import msgspec
 
 from gerede.gossip.mesh import SILENCE_S
 from gerede.records.ids import spell_time
+from gerede.records.values import memory_name
 from gerede.simulator import steps
 from gerede.simulator.network import Weather
 from gerede.simulator.process import START_MS, Phase, Repairing, with_query
@@ -22,7 +23,8 @@ from gerede.simulator.world import World
 Fields = dict[str, Any]
 
 _AGENTS = ("scout", "probe", "intern")
-_CLAIMS = ("db-is-down", "dns-is-slow")
+_MEMORIES = ("The disk of db is full", "DNS is slow")
+_CLAIMS = ("db-is-down", "dns-is-slow", memory_name(_MEMORIES[0]))
 _CASES = ("4711", "4712")
 _FACTS = ("build-done", "keys-rotated")
 _GROUPS = ("das_man", "das_man", "ops")
@@ -35,6 +37,7 @@ _AS_OF = (spell_time(START_MS + 2000), spell_time(START_MS + 5000))
 _PATHS = (
     *("claims", "claims?order=conflict", "trust", "facts", "records", "cases/incident"),
     *("review", "sources", "case-types/incident/sources", "trust/scout?topic=storage"),
+    *("recall?q=disk", "search?q=db", "agents/scout/inbox"),
     *(f"claims/{claim}" for claim in _CLAIMS),
     *(f"facts/{fact}" for fact in _FACTS),
     *(f"cases/incident/{case}" for case in _CASES),
@@ -52,7 +55,7 @@ def play(world: World) -> None:
     rng = world.rng
     path, kinds = rng.choice(list(_THEMES.items()))
     world.watched[path] = []
-    writer = _Writer(world, ["opinion", *kinds, *_some(rng, _SECOND_THOUGHTS)])
+    writer = _Writer(world, ["opinion", "memory", *kinds, *_some(rng, _SECOND_THOUGHTS)])
     faults = _some(rng, _FAULTS)
     for node in world.running:
         world.write(node, _INCIDENT)
@@ -134,6 +137,9 @@ class _Writer:
                 # The same record again, or a rival body under its id.
                 return chosen | rng.choice(({}, {}, {"note": "a"}, {"note": "z", "key": None}))
             fields: Fields = {"target": chosen["id"]}
+        elif kind == "receipt" and (told := [it for it in held if b'"kind":"delivery"' in it]):
+            chosen = msgspec.json.decode(rng.choice(told))
+            fields = {"source": chosen["source"], "deliveries": [chosen["id"]]}
         else:
             kind = kind if kind in _FIELDS else "opinion"
             fields = _FIELDS[kind](rng)
@@ -243,6 +249,7 @@ def _policy(rng: Random) -> Fields:
 
 _FIELDS: dict[str, Callable[[Random], Fields]] = {
     "opinion": _opinion,
+    "memory": lambda rng: {"text": rng.choice(_MEMORIES), **_topic(rng)},
     "outcome": _outcome,
     "resolution": _resolution,
     "profile": _profile,
@@ -260,7 +267,13 @@ _FIELDS: dict[str, Callable[[Random], Fields]] = {
 }
 # Kinds that bear on each other, the likelier ones repeated, by the path that the timeline follows.
 _THEMES = {
-    "facts/build-done": (*("listener", "announcement") * 4, "absorption", "mute", "outcome"),
+    "facts/build-done": (
+        *("listener", "announcement") * 4,
+        "absorption",
+        "receipt",
+        "mute",
+        "outcome",
+    ),
     "trust/scout": (*("opinion", "outcome", "resolution") * 2, "profile", "entry", "policy"),
     "cases/incident/4711": (
         *("row", "row", "closing", "resolution") * 2,

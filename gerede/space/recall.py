@@ -1,6 +1,5 @@
 """The routes that may need the embedding model, which is more than a question can wait for."""
 
-import sys
 from importlib import import_module
 from itertools import combinations
 from typing import Annotated
@@ -25,7 +24,6 @@ from gerede.views.views import Views
 from gerede.work import Blocking, Task, Work
 
 MAX_QUESTION_CHARACTERS = 2000
-_CHOOSING = "gerede.recall.choosing"
 # The share of its `timeout` for which a recall waits for the vectors of recent writes.
 _PATIENCE = 0.8
 # The share of their words that two memories have in common, to be pointed out as close.
@@ -47,7 +45,7 @@ class RecallQuery(Read, frozen=True, kw_only=True):
 
 def _recall(service: Service, call: Call[RecallQuery]) -> Task[Reply]:
     query, meanings = call.query, service.meanings
-    yield from _prepare()
+    yield from _prepare(service)
     from gerede.recall.choosing import choose
     from gerede.recall.matching import Cue
 
@@ -77,7 +75,7 @@ def _recall(service: Service, call: Call[RecallQuery]) -> Task[Reply]:
 
 def similar(service: Service, memory: Memory, timeout_s: float) -> Task[list[Passage]]:
     """Other claims in much the same words. No model is asked, as a write waits for none."""
-    yield from _prepare()
+    yield from _prepare(service)
     from gerede.recall.choosing import choose
     from gerede.recall.matching import Cue
 
@@ -119,10 +117,11 @@ def _suggestions(service: Service, call: Call[Read]) -> Task[Reply]:
     return Reply(encode(Listing(found[:_MOST_COMPARED], None)))
 
 
-def _prepare() -> Task[None]:
+def _prepare(service: Service) -> Task[None]:
     """numpy is slow to import, and a space that is never asked does without it."""
-    if not hasattr(sys.modules.get(_CHOOSING), "choose"):
-        yield from Blocking(lambda: import_module(_CHOOSING))
+    if not service.can_recall:
+        yield from Blocking(lambda: import_module("gerede.recall.choosing"))
+        service.can_recall = True
 
 
 ROUTES = [

@@ -43,6 +43,8 @@ class Service:
     status: Callable[[], Status]
     # Once set, nobody should wait any more.
     closing: bool = False
+    # Whether the code for it has been loaded.
+    can_recall: bool = False
 
     def is_admitted(self, caller: Caller) -> bool:
         """A quick look. If it says no, `admit` decides."""

@@ -38,7 +38,7 @@ _DRIFT = 0.05
 
 class Part(NamedTuple):
     key: int
-    # Memories of one run have consecutive places. Anything else has 0.
+    # Consecutive for the memories of one run, and for turns such as "Ada: hello". Otherwise 0.
     place: int
     at_ms: int
     words: str
@@ -129,7 +129,13 @@ class Passages(Follower):
         if len(read) > 1:
             read[WHOLE] = " ".join(read.values())
         for number, words in read.items():
-            place = self._place(record, places) if isinstance(record, Memory) and not number else 0
+            place = 0
+            if (
+                isinstance(record, Memory)
+                and not number
+                and (record.run or wording.HEADING in words)
+            ):
+                place = self._place(record, places)
             # The least of the words' hashes is likely the same for a near-copy.
             gist = min([crc32(it.encode()) for it in wording.gist(words)], default=0) & MAX_GIST
             yield Part(head | number << PART_SHIFT | gist, place, at_ms, f" {words} {marks} ")
@@ -142,7 +148,7 @@ class Passages(Follower):
         return self._numbers.get(source, 0)
 
     def _place(self, memory: Memory, places: dict[int, int]) -> int:
-        """Without a run, the memories of one topic, or of none, are taken to follow each other."""
+        """Without a run, the turns of one topic, or of none, are taken to follow each other."""
         first = (crc32(f"{memory.run}\0{memory.run or memory.topic}".encode()) >> 1 | 1) << 32
         if first not in places:
             sql = "SELECT max(place) FROM part WHERE place > 0 AND place BETWEEN ? AND ?"

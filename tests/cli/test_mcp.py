@@ -1,8 +1,16 @@
 import json
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 
+import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from gerede_node.local import until
+from tests.security.callers import token
+from tests.support.nodes import Api
 
 COMMAND = ["-m", "gerede_node", "mcp"]
 
@@ -10,6 +18,15 @@ COMMAND = ["-m", "gerede_node", "mcp"]
 def session(node, *words):
     arguments = [*COMMAND, "--url", node.url, *words]
     return Client(StdioServerParameters(command=sys.executable, args=arguments))
+
+
+@asynccontextmanager
+async def over_http(node, token=None, query="", **options):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
+        transport = streamable_http_client(f"{node.url}/mcp{query}", http_client=http)
+        async with Client(transport, **options) as client:
+            yield client
 
 
 async def call(agent, tool, /, **arguments):
@@ -37,12 +54,18 @@ async def test_an_agent_works_with_its_team(api):
         # It listens before any tool has been called.
         api.write("announcements", {"source": "probe", "fact": "built", "body": {"image": 42}})
         tools = (await agent.list_tools()).tools
-        assert len(tools) == 8
+        assert len(tools) == 11
         for tool in tools:
-            assert tool.description and "source" not in tool.input_schema["properties"]
+            properties = tool.input_schema["properties"]
+            assert tool.description
+            assert tool.annotations.read_only_hint or "source" not in properties
+            for it in properties.values():
+                assert it["type"] in ("string", "number", "integer", "boolean")
+                assert it.keys() <= {"type", "description", "minimum", "maximum"}
 
         await call(agent, "announce", fact="looked", body="all quiet")
         news = await call(agent, "inbox", wait=3600)
+        assert news["facts"][0].pop("at").startswith("20")
         assert news == {"facts": [{**probe, "fact": "built", "body": {"image": 42}}], "more": False}
         assert (await call(agent, "inbox"))["facts"] == []
         assert api.get("facts", "looked")["known_by"] == ["scout"]
@@ -92,14 +115,99 @@ async def test_a_node_that_is_down_is_an_error_for_now_and_no_news_is_lost(api):
         assert facts == [f"built-{n}" for n in range(50)]
 
 
-async def test_a_token_names_the_agent(start_cluster, terminal):
+@pytest.mark.parametrize("connect", [lambda node, it: session(node, "--token", it), over_http])
+async def test_a_team_remembers_disputes_and_restarts_and_a_newcomer_recalls(
+    start_cluster, connect
+):
     cluster = start_cluster(1, options=["--auth", "required"])
-    [node] = cluster.nodes
-    token = terminal(node.url)("token scout --secret-file", str(cluster.secret_file)).strip()
-    async with session(node, "--token", token) as agent:
-        assert (await call(agent, "say", claim="up", holds=True))["opinions"][0][
-            "source"
-        ] == "scout"
-    command = [sys.executable, *COMMAND, "--url", node.url, "--token", token, "--as", "probe"]
+    [node], question = cluster.nodes, "What caused the checkout outage?"
+    wrong, right = "A DNS change caused the checkout outage", "The checkout outage: a full disk"
+
+    def agent(name):
+        return connect(node, token(cluster, name, "agent"))
+
+    async with agent("scout") as scout, agent("probe") as probe:
+        guess = await call(scout, "remember", text=wrong)
+        assert [it["source"] for it in guess["opinions"]] == ["scout"]
+        [found] = (await call(probe, "recall", question=question))["items"]
+        await call(probe, "say", claim=found["name"], holds=False, note="DNS was not touched")
+        await call(probe, "remember", text=right)
+        again = await call(scout, "remember", text="Checkout had an outage, from a full disk")
+        assert [it["text"] for it in again["similar"]] == [right]
+        assert (await call(scout, "say", claim=right, holds=True))["sources"] == 2
+        await call(probe, "announce", fact="cleaned", body="Logs were rotated")
+        assert [it["fact"] for it in (await call(scout, "inbox", wait=20))["facts"]] == ["cleaned"]
+        await call(probe, "announce", fact="closed")
+    node.stop()
+    node.start()
+    async with agent("scout") as scout, agent("newcomer") as newcomer:
+        assert [it["fact"] for it in (await call(scout, "inbox", wait=20))["facts"]] == ["closed"]
+        found = (await call(newcomer, "recall", question=question))["items"]
+        assert (found[0]["text"], found[0]["sources"]) == (right, ["probe", "scout"])
+        [disputed] = [it for it in found if it["text"] == wrong]
+        assert disputed["dissent"] == [
+            {"source": "probe", "weight": 0.5, "text": "DNS was not touched"}
+        ]
+        assert await call(newcomer, "fact") == ["cleaned", "closed"]
+        assert (await call(newcomer, "fact", fact="cleaned"))["body"] == "Logs were rotated"
+
+
+async def test_a_token_holds_an_agent_to_its_name_and_role(start_cluster):
+    cluster = start_cluster(1, options=["--auth", "required"])
+    [node], scout = cluster.nodes, token(cluster, "scout", "agent")
+    command = [sys.executable, *COMMAND, "--url", node.url, "--token", scout, "--as", "probe"]
     done = subprocess.run(command, capture_output=True, text=True, input="")  # noqa: ASYNC221
     assert done.stderr == "Error: the token is for 'scout', not for 'probe'\n"
+    assert Api(node, scout).request("POST", "/mcp", {}, source="probe").status == 403
+    async with over_http(node, token(cluster, "guest", "reader"), mode="legacy") as guest:
+        assert await call(guest, "recall", question="anything") == {"items": [], "more": False}
+        assert "role agent" in await refusal(guest, "remember", text="I was here")
+
+
+async def test_arguments_are_read_as_a_model_means_them(api):
+    slots = {"count": {"type": "number"}, "tags": {"type": "set"}, "text": {}}
+    api.write("case-types", {"source": "lead", "name": "t", "slots": slots})
+    async with over_http(api.node) as nameless:
+        assert "?source=NAME" in await refusal(nameless, "remember", text="x")
+    async with over_http(api.node, query="?source=scout") as agent:
+        said = await call(
+            agent, "say", claim="up", holds="true", confidence="", note=None, topic=""
+        )
+        assert said["opinions"][0]["probability"] == 0.95
+        mistyped = await refusal(agent, "say", claim="down", holds=True, confidense=0.1)
+        assert "Did you mean `confidence`?" in mistyped and len(api.items("claims")) == 1
+        assert "`holds` is missing" in await refusal(agent, "say", claim="down")
+        assert "`confidence`" in await refusal(agent, "remember", text="x", confidence=7)
+        given = [("count", "3", 3), ("tags", '["a"]', ["a"]), ("text", "[1]", "[1]")]
+        for slot, value, stored in [*given, ("text", "null", "null"), ("text", {"a": 1}, {"a": 1})]:
+            await call(agent, "set_slot", type="t", case=7, slot=slot, value=value, confidence=None)
+            assert api.get("cases", "t", "7")["slots"][slot]["value"] == stored
+        assert (await call(agent, "set_slot", type="t", case=7, slot="count", value=""))[
+            "candidates"
+        ] == []
+
+
+async def test_search_puts_an_expert_first_and_a_resolved_claim_has_one_answer(api):
+    api.write("outcomes", [{"source": "judge", "agent": "expert", "score": 1}] * 20)
+    api.write("opinions", {"source": "expert", "claim": "outage-from-full-disk", "vote": True})
+    junk = [{"source": f"bot-{n}", "claim": f"a-outage-{n}", "vote": True} for n in range(30)]
+    api.write("opinions", junk)
+    async with over_http(api.node, query="?source=scout") as agent:
+        hits, remark = (await agent.call_tool("search", {"words": "outage"})).content
+        assert json.loads(hits.text)[0] == {"kind": "claim", "name": "outage-from-full-disk"}
+        assert "There are more" in remark.text
+        api.write("resolutions", {"source": "judge", "claim": "a-outage-1", "truth": False})
+        claim = await call(agent, "claim", claim="a-outage-1")
+        assert (claim["probability"], claim["truth"]) == (0, False)
+
+
+async def test_a_node_that_is_cut_off_says_so(start_cluster):
+    cluster = start_cluster(2)
+    cluster.mesh()
+    api = cluster.apis[0]
+    async with over_http(api.node, query="?source=scout") as agent:
+        assert len((await agent.call_tool("trust", {})).content) == 1
+        cluster.nodes[1].stop()
+        until(lambda: api.get("status")["peers"][0]["state"] != "alive", "the loss to be seen")
+        for tool, given in (("recall", {"question": "x"}), ("remember", {"text": "x"})):
+            assert "cut off from n2" in (await agent.call_tool(tool, given)).content[1].text

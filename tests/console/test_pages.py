@@ -101,7 +101,7 @@ def test_search_and_theme_by_keyboard(team, open_tab):
     tab = open_tab(team, color_scheme="light")
     tab.page.keyboard.press("/")
     tab.page.keyboard.type("pool exhausted\n")
-    tab.tab_to(tab.section("Claims, cases and facts").get_by_role("link", name="checkout-errors"))
+    tab.tab_to(tab.section("Claims, notes").get_by_role("link", name="checkout-errors").first)
     tab.page.keyboard.press("Enter")
     expect(tab.title).to_have_text("checkout-errors")
     expect(tab.main).to_be_focused()

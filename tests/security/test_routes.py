@@ -21,6 +21,8 @@ CASE_TYPE = {"name": "walk", "slots": {"cause": {"mode": "fused"}}}
 # By path: the least role, and a body that it may send.
 WRITES = {
     "opinions": ("agent", {"claim": "walk", "vote": True}),
+    "memories": ("agent", {"text": "walking"}),
+    "receipts": ("agent", {"deliveries": ["0" * 26]}),
     "rows": ("agent", CASE | {"slot": "cause", "value": "disk"}),
     "entries": ("agent", {"text": "walking"}),
     "listeners": ("agent", {"group": "walk", "listening": False}),
@@ -44,6 +46,7 @@ READS = """
     facts  facts/{fact}  agents/{agent}/knows/{fact}  agents/{agent}/lineage
     case-types/{type}/evaluation  claims/{claim}/scores  cases/{type}/{case}/scores
     case-types/{type}/sources  sources  evaluation  fits  review
+    recall  agents/{agent}/inbox  cases/{type}/{case}/suggestions
     policy  records  records/{id}  search  answers/digest  events  export  status  whoami
 """
 # The console's files are the same for everyone, so one stands for all of them.
@@ -54,14 +57,19 @@ LEAST_ROLE = {
     **{f"GET /v1/{path}": "reader" for path in READS.split()},
     **{f"GET {path}": None for path in PUBLIC.split()},
     "POST /v1/learn": "judge",
+    "POST /mcp": "reader",
     "GET /metrics": "reader",
     "GET /v1/backup": "admin",
     "PUT /v1/faults": "admin",
     "DELETE /v1/peers/{node}": "admin",
 }
 # What these answer to a caller who is let in, given the names below. The rest succeed.
-REFUSED_LATER = {"DELETE /v1/peers/{node}": 404, "POST /v1/learn": 200}
-QUERIES = {"/v1/search": "?q=walk", "/v1/cases/{type}/{case}/scores": "?slot=cause"}
+REFUSED_LATER = {"DELETE /v1/peers/{node}": 404, "POST /v1/learn": 200, "POST /mcp": 406}
+QUERIES = {
+    "/v1/search": "?q=walk",
+    "/v1/recall": "?q=walk",
+    "/v1/cases/{type}/{case}/scores": "?slot=cause",
+}
 NOT_RELAYED = {"GET /v1/events", "GET /v1/export", "GET /v1/backup", "GET /metrics"}
 
 

@@ -8,7 +8,7 @@ import msgspec
 from gerede import Client
 from gerede.client.feeds import DEFAULT_GROUP
 from gerede_node.cli.options import json_option, literal, option, with_agent, writes_record
-from gerede_node.cli.output import plain, print_fields, print_json, safe
+from gerede_node.cli.output import plain, print_fields, print_json, safe, spell
 from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 _group = option("--group", default=DEFAULT_GROUP, help="The group.")
@@ -59,6 +59,28 @@ def absorb(client: Client, fact: str, **common: Any) -> str:
       gerede absorb build-42-done --as tester
     """
     return client.absorb(fact, **common)
+
+
+@click.command()
+@option(
+    "--wait", type=click.FloatRange(0), default=0.0, help="Seconds to wait if there is nothing."
+)
+@with_agent
+@json_option
+def inbox(client: Client, as_json: bool, wait: float) -> None:
+    """Show what has been delivered to an agent, and mark it as read.
+
+    \b
+    Examples:
+      gerede inbox --as deployer
+    """
+    while facts := client.unread(wait=wait):
+        for it in facts:
+            click.echo(
+                spell(it) if as_json else safe(f"{it.fact}, from {it.source}: {plain(it.body)}")
+            )
+        client.mark_read(facts)
+        wait = 0.0
 
 
 @click.command()

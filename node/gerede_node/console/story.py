@@ -58,6 +58,11 @@ _NOTES = {
     ("database-is-down", "log-reader"): "412 connection timeouts in the last minute",
     ("rollback-is-safe", "db-probe"): "The last migration dropped a column",
 }
+_MEMORIES = {
+    "db-probe": "Checkout timed out because the cart service left 198 of 200 connections open",
+    "deployer": "Rolling checkout back to 2.13.1 takes four minutes and needs no migration",
+    "guesser": "The checkout errors were caused by an expired DNS record",
+}
 
 # Support tickets are sent to a desk by agents of their own. There are enough to learn from.
 _DESKS = ["billing", "delivery", "returns", "account"]
@@ -205,6 +210,8 @@ def _claims(rng: Random) -> Iterator[tuple[int, Record]]:
         for source, sure in sources.items():
             note = {"note": text} if (text := _NOTES.get((claim, source))) else {}
             yield 10 * rank + rng.randint(1, 3), opinion(source, claim, sure) | note
+    for source, text in _MEMORIES.items():
+        yield 100, record("memory", source, text=text)
     for claim in ("certificate-has-expired", "disk-is-full"):
         yield 45, record("resolution", JUDGE, claim=claim, truth=False)
 

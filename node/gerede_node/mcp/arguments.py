@@ -17,7 +17,7 @@ _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", Any: 
 
 
 def schema(tool: Callable[..., Any]) -> dict[str, Any]:
-    properties = {}
+    properties: dict[str, dict[str, object]] = {}
     for name, parameter in (parameters := _parameters(tool)).items():
         type, meta = _described(parameter)
         facets = {"description": meta.description, "minimum": meta.ge, "maximum": meta.le}

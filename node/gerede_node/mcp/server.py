@@ -59,7 +59,8 @@ async def _call(tools: Tools, name: str, given: dict[str, Any]) -> list[str]:
     # First, so that a failure here cannot hide a write that was made.
     remarks = await tools.prepare(name)
     if isinstance(result := await tool(**read), Partial):
-        result, remarks = result.shown, [result.remark, *remarks]
+        remarks.insert(0, result.remark)
+        result = result.shown
     return [msgspec.json.encode(result).decode(), *remarks]
 
 

@@ -19,6 +19,6 @@ async def serve(url: str | None, token: str | None, source: str | None, group: s
             if identity.role != "admin" and source not in (None, identity.name):
                 raise SetupError(f"the token is for {identity.name!r}, not for {source!r}")
             await tools.listen()
-        async with stdio_server() as streams:
+        async with stdio_server() as (incoming, outgoing):
             served = server(tools)
-            await served.run(*streams, served.create_initialization_options())
+            await served.run(incoming, outgoing, served.create_initialization_options())

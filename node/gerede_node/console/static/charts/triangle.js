@@ -106,7 +106,7 @@ export const claimsTriangle = (claims) =>
     false,
     h(
       "g",
-      claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.claim)),
+      claims.map((it) => dot("solid", it.trusted, 5, it.claim, it.text ?? it.claim)),
     ),
-    h("g", labels(claims.map((it) => [it.claim, it.trusted]))),
+    h("g", labels(claims.map((it) => [it.text ?? it.claim, it.trusted]))),
   );

@@ -12,10 +12,11 @@ import { byShare, grounds, restsOn, SHARE } from "../parts/learnt.js";
 import { resolveClaim } from "../parts/resolving.js";
 import { scored, sidesOfClaim } from "../parts/scores.js";
 import { talk } from "../parts/talk.js";
-import { agent, name, verdict } from "../parts/text.js";
+import { agent, name, value, verdict } from "../parts/text.js";
 
 const SOURCES = 25;
 const RECORDS = 8;
+const TITLE_CHARACTERS = 120;
 const COLUMNS = [
   { title: "Source", cell: (it) => h("b", agent(it.source)) },
   { title: "As stated", cell: (it) => massBar(it.opinion) },
@@ -70,6 +71,7 @@ export function claimPage(query, claim) {
       ["together", "all together"],
     );
     return [
+      answer.text?.length > TITLE_CHARACTERS && h("p.prose", name(answer.text)),
       figures(answer),
       h(
         "div.columns.narrow-first",
@@ -89,13 +91,14 @@ export function claimPage(query, claim) {
       ),
     ];
   }
-  const { sources, opinions, truth } = answer.data ?? {};
+  const { sources, opinions, truth, text } = answer.data ?? {};
   return [
     heading({
       above: [["Claims", "claims"]],
-      title: name(claim),
+      title: text ? value(text, TITLE_CHARACTERS) : name(claim),
       lede: answer.data && [
         `${plural(opinions, "opinion")} from ${plural(sources, "source")}`,
+        text && [" · ", name(claim)],
         verdict(truth),
       ],
       actions: [

@@ -6,14 +6,15 @@ import { h } from "../core/dom.js";
 import { chance, count } from "../core/format.js";
 import { read } from "../core/live.js";
 import { empty, filter, heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { stateOpinion } from "../parts/forms.js";
+import { remember, stateOpinion } from "../parts/forms.js";
 import { restsOn } from "../parts/learnt.js";
-import { link, verdict } from "../parts/text.js";
+import { claimLink } from "../parts/memories.js";
+import { verdict } from "../parts/text.js";
 
 // A hurried ranking may overlook recent claims, and improves with no further write.
 const RERANK_MS = 15_000;
 const COLUMNS = [
-  { title: "Claim", cell: (it) => [h("b", link("claims", it.claim)), verdict(it.truth)] },
+  { title: "Claim", cell: (it) => [h("b", claimLink(it.claim, it.text ?? it.claim)), verdict(it.truth)] },
   { title: "Likely", cell: (it) => [h("b", chance(it.probability)), h("small.note", restsOn(it))] },
   { title: "Trusted", cell: (it) => massBar(it.trusted) },
   { title: "Sources", class: "number wide", cell: (it) => count(it.sources) },
@@ -34,7 +35,7 @@ export function claimsPage({ conflicts, cursor, prefix }) {
   const top = heading({
     title: "Claims",
     lede: "What the team believes, once each source is counted by its record.",
-    actions: stateOpinion(),
+    actions: [remember(), stateOpinion()],
   });
   if (all.data?.items.length === 0 && !prefix && !cursor) {
     const opinion = { source: "scout", claim: "db-is-down", belief: 0.7, disbelief: 0.1 };

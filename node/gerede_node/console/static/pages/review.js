@@ -27,7 +27,7 @@ let queue, queueToken;
 let commands = new Map();
 
 const focus = (selector) => document.querySelector(selector)?.focus();
-const titleOf = ({ name: title, slot }) => [name(title), slot && [" / ", name(slot)]];
+const titleOf = ({ name: title, text, slot }) => [text ? value(text) : name(title), slot && [" / ", name(slot)]];
 const hrefOf = ({ type, name }) => href(type ? ["cases", type, name] : ["claims", name]);
 
 /** Does something to the queue, and leaves the focus on the question that it then shows. */
@@ -152,7 +152,7 @@ function card(reading, definition) {
     ),
     loaded(reading, (it) => details(it, definition)),
   ];
-  const label = item ? [item.name, item.slot].filter(Boolean).join(" / ") : "End of the queue";
+  const label = item ? [item.text ?? item.name, item.slot].filter(Boolean).join(" / ") : "End of the queue";
   return h(
     "article.question.slot",
     { key: item ? keyOf(item) : "end", tabindex: -1, "aria-label": label },

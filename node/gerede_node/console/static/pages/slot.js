@@ -3,7 +3,7 @@
 import { gauge } from "../charts/bars.js";
 import { h } from "../core/dom.js";
 import { chance, percent } from "../core/format.js";
-import { aliasList, declareAlias } from "../parts/aliases.js";
+import { aliasList, declareAlias, suggestedAliases } from "../parts/aliases.js";
 import { backing, likelihood } from "../parts/learnt.js";
 import { resolveSlot } from "../parts/resolving.js";
 import { scored, sidesOfSlot } from "../parts/scores.js";
@@ -104,6 +104,7 @@ export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
     slot?.accounts && h("details", h("summary", "Each source's share"), shares(slot.accounts)),
     isOpenEstimate(slot) && reliability(slot),
     slot?.truth != null && [h("h4", "Scored"), scored(place, sides, as_of)],
+    slot?.candidates?.length > 1 && suggestedAliases(place, as_of),
     definition.mode === "fused" && aliasList(aliases.filter((it) => it.slot === place.slot)),
   );
 }

@@ -9,6 +9,7 @@ import { watch } from "../core/live.js";
 import { amend } from "../core/place.js";
 import { empty, loaded, section } from "../parts/blocks.js";
 import { restsOn } from "../parts/learnt.js";
+import { claimLink, wordsOf } from "../parts/memories.js";
 import { slotValue } from "../parts/slots.js";
 import { link, name, nothing, tag, verdict } from "../parts/text.js";
 
@@ -26,6 +27,8 @@ function subjectOf({ claim, type, case: name }) {
   return type && name ? ["cases", type, name] : null;
 }
 
+const linkTo = (subject) => (subject[0] === "claims" ? claimLink(subject[1]) : link(...subject));
+
 /** Adds the subjects of these records, those with the most sources first. */
 function offer(records) {
   const groups = Map.groupBy(records.filter(subjectOf), (it) => JSON.stringify(subjectOf(it)));
@@ -41,8 +44,10 @@ function picker(chosen) {
     const claim = kind === "claims" ? first : null;
     amend({ claim, type: claim ? null : first, case: second });
   }
-  const option = ([key, [, ...names]]) =>
-    h("option", { key, value: key }, shortened(names.join(" / "), 40));
+  const option = ([key, [kind, ...names]]) => {
+    const text = kind === "claims" ? wordsOf(names[0]) : names.join(" / ");
+    return h("option", { key, value: key }, shortened(text, 40));
+  };
   const attributes = {
     "aria-label": "Claim or case to compare",
     value: JSON.stringify(chosen),
@@ -95,7 +100,7 @@ function compare(nodes, subject) {
     const state =
       distinct > 1 ? tag(`${distinct} different answers`, "warn") : tag("the same answer", "good");
     return [
-      h("p.subject", link(...subject), all.filter(Boolean).length > 1 && state),
+      h("p.subject", linkTo(subject), all.filter(Boolean).length > 1 && state),
       h(
         "div.witnesses",
         nodes.map((node, index) => witness(node, all[index])),

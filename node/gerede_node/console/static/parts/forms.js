@@ -40,6 +40,19 @@ export function stateOpinion(claim) {
   return may("agent") && opener(form.title, form, { class: "primary" });
 }
 
+export function remember() {
+  const form = {
+    title: "Remember something",
+    about: "It becomes a claim with your vote, which others can recall, back and dispute.",
+    fields: () => field("Text", { name: "text", required: true }),
+    path: "memories",
+    record: ({ text }) => ({ text }),
+    verb: "Remember it",
+    done: "Remembered.",
+  };
+  return may("agent") && opener("Remember", form);
+}
+
 export function retract({ id, source }, noun) {
   const form = {
     title: `Retract this ${noun}`,

@@ -3,9 +3,10 @@
 import { h } from "../core/dom.js";
 import { fraction, words } from "../core/format.js";
 import { fitHref, fitTitle } from "./learnt.js";
+import { claimLink } from "./memories.js";
 import { agent, ago, link, name, value } from "./text.js";
 
-const claim = (record) => link("claims", record.claim);
+const claim = (record) => claimLink(record.claim, record.text);
 const file = (record) => link("cases", record.type, record.case);
 const fact = (record) => link("facts", record.fact);
 
@@ -16,6 +17,7 @@ function stance({ evidence: [support, against] = [0, 0] }) {
 
 const PREDICATES = {
   opinion: (it) => [stance(it), claim(it)],
+  memory: (it) => ["remembers ", claim(it)],
   outcome: (it) => ["scores ", agent(it.agent), ` ${fraction(it.score)}`],
   resolution: (it) => ["resolves ", it.claim ? claim(it) : file(it), " as ", value(it.truth, 40)],
   profile: (it) => ["describes ", agent(it.agent)],
@@ -32,6 +34,7 @@ const PREDICATES = {
   absorption: (it) =>
     it.agent ? ["tells ", agent(it.agent), " ", fact(it)] : ["learns ", fact(it)],
   delivery: (it) => ["hears ", fact(it)],
+  receipt: () => "reads its inbox",
   fit: (it) => [
     "fits a model to ",
     h("a", { href: fitHref(it) }, it.slot ? fitTitle(it) : "the claims"),

@@ -28,8 +28,9 @@ export function some(items, show, most) {
 
 export const agents = (names) => some(names, agent, MAX_NAMES);
 
-export function ago(id) {
-  const time_ms = timeOf(id);
+export const ago = (id) => when(timeOf(id));
+
+export function when(time_ms) {
   const datetime = new Date(time_ms).toISOString();
   return h("time", { datetime, title: second(time_ms) }, age(time_ms));
 }
