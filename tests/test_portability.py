@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -61,8 +62,16 @@ def test_whatever_offers_compose_names_the_docker_that_keeps_its_ports_private()
 @pytest.mark.parametrize("python", ["3.11", "3.14"])
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_installing_takes_no_compiler(platform, python):
+    extras = ["--all-extras"]
+    if python == "3.14" and "darwin" in platform:
+        # docs/recall.md says that ONNX Runtime has no such wheel.
+        every = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+            "optional-dependencies"
+        ]
+        extras = [f"--extra={it}" for it in every if it != "semantic"]
+
     def resolve(*options):
-        command = ["uv", "pip", "compile", "pyproject.toml", "--all-extras", "--no-header"]
+        command = ["uv", "pip", "compile", "pyproject.toml", "--no-header", *extras]
         command += ["--python", sys.executable, "--python-version", python]
         command += ["--python-platform", platform, "--no-annotate", *options]
         return subprocess.check_output(command, cwd=ROOT, text=True).split()

@@ -6,8 +6,12 @@ FOLDER has turns.jsonl and questions.jsonl. Each conversation gets a node of its
 """
 
 import argparse
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+
+import apsw
 
 from bench.recall import conversations
 from bench.recall.conversations import Conversation, shares
@@ -24,6 +28,20 @@ def denials(conversation: Conversation) -> list[str]:
     return [f"{speaker}: {form.format(text)}" for speaker, _, text in turns for form in _DENIALS]
 
 
+def plain(texts: list[str]) -> Callable[[str], list[str]]:
+    """SQLite's own BM25, with its Porter stemmer."""
+    db = apsw.Connection("")
+    db.execute("CREATE VIRTUAL TABLE said USING fts5(text, tokenize=porter)")
+    db.executemany("INSERT INTO said VALUES (?)", [(it,) for it in texts])
+
+    def recall(question: str) -> list[str]:
+        match = " OR ".join(f'"{it}"' for it in re.findall(r"\w+", question))
+        sql = "SELECT text FROM said WHERE said MATCH ? ORDER BY rank LIMIT 10"
+        return [text for (text,) in db.execute(sql, (match,))]
+
+    return recall
+
+
 def measure(conversation: Conversation, model: str | None) -> dict[str, list[tuple[int, int]]]:
     def hits(client: Client) -> list[tuple[int, int]]:
         await_vectors(client)
@@ -38,6 +56,9 @@ def measure(conversation: Conversation, model: str | None) -> dict[str, list[tup
         found["denied by a newcomer"] = hits(client)
         client.write("outcomes", [{"agent": "liar", "score": 0}] * 10)
         found["denied by one who was wrong ten times"] = hits(client)
+    turns = list(conversation.turns.values())
+    found["plain BM25, alone"] = conversation.hits(plain(turns))
+    found["plain BM25, denied"] = conversation.hits(plain(turns + denials(conversation)))
     return found
 
 

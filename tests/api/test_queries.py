@@ -43,5 +43,5 @@ def test_a_wrong_word_is_answered_with_the_right_ones(shared_api):
     assert (
         "one of estimate, fused, latest, many" in shared_api.post("case-types", definition).detail
     )
-    assert "opinion, outcome" in shared_api.post("records", {"kind": "rumour"}).detail
+    assert "opinion, memory, outcome" in shared_api.post("records", {"kind": "rumour"}).detail
     assert "looping" in shared_api.request("GET", "/v1/trust?alarm=loop").detail

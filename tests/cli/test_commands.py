@@ -53,6 +53,25 @@ def test_claims_and_trust(gerede, shared_api):
     assert ["window", "12"] in rows(gerede("policy window=12"))
 
 
+def test_remembering(gerede):
+    told = json.loads(gerede("remember The backup runs at night --as ada --json"))
+    assert f"Close to {told['claim']} (believed)" in gerede("remember 'Backups run each night\x1b'")
+    gerede("say", told["claim"], "no", "--as", "probe", "--note", "At noon\nsharp")
+    first, second, dissent = gerede("recall When do backups run?").splitlines()
+    assert "night\\u001b" in first and dissent == '  against: probe, "At noon\\nsharp"'
+    assert second.endswith(f'"The backup runs at night"  {told["claim"]}')
+    for listing in ("claims", "search backup", "review", f"claim {told['claim']}"):
+        assert "The backup runs at night" in gerede(listing)
+    assert "Nothing bears on that" in gerede("recall zebra")
+
+
+def test_an_inbox_shows_a_fact_once(gerede):
+    gerede("listen --group mail --as reader")
+    gerede("announce posted hello --group mail --as writer")
+    assert gerede("inbox --as reader --wait 60") == "posted, from writer: hello\n"
+    assert gerede("inbox --as reader") == ""
+
+
 def test_cases(gerede):
     gerede("define incident status=latest tags=many cause=fused")
     for source, cause in ("a", "disk"), ("b", "disk"), ("c", "dns"):

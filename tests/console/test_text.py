@@ -43,7 +43,9 @@ def test_a_name_shows_as_itself_and_links_to_itself(shared_api, open_tab, name):
     expect(tab.page.locator(".slot .value")).to_have_text(name)
     tab.go("search", q=name)
     check()
-    expect(tab.section("Claims, cases").get_by_role("link")).to_have_text([name] * 3)
+    for family in ("claims", "cases", "facts"):
+        link = tab.section("Claims, notes").locator(f"a[href^='#/{family}/']").first
+        expect(link).to_contain_text(name[:20])
 
 
 @pytest.mark.parametrize("name", NAMES, ids=["markup", "awkward", "proto"])

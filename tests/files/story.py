@@ -24,6 +24,8 @@ def tell(api):
         *[{"kind": "entry", "source": "ann", "text": "again\u2028and again", "action": "wait"}] * 3,
         row | {"source": "ann", "slot": "answer", "value": "A", "belief": 0.8},
         row | {"source": "bob", "slot": "answer", "value": {"b": [1.5, None]}},
+        row | {"source": "cy", "slot": "answer", "value": "The letter A"},
+        row | {"source": "di", "slot": "answer", "value": "Letter A, surely"},
         row | {"slot": "state", "value": "open"},
         row | {"slot": "tags", "value": "db"},
         row | {"slot": "case", "value": -4},

@@ -45,8 +45,8 @@ def test_a_request_has_no_stamps_and_a_reply_no_prompt(document):
     assert schemas["MixedProfile"]["required"] == ["kind", "agent"]
 
 
-def test_answers_with_something_in_them_match_the_document(start_cluster):
-    cluster = start_cluster(2)
+def test_answers_with_something_in_them_match_the_document(start_cluster, model_folder):
+    cluster = start_cluster(2, options=["--model", model_folder])
     cluster.mesh()
     api = cluster.apis[0]
     names = {"id": tell(api), "claim": "db", "agent": "ann", "fact": "built"}
@@ -54,6 +54,7 @@ def test_answers_with_something_in_them_match_the_document(start_cluster):
     teach(api)
     queries = {"/v1/search": {"q": "db"}, "/v1/claims/{claim}": {"explain": True}}
     queries["/v1/cases/{type}/{case}/scores"] = {"slot": "answer"}
+    queries["/v1/recall"] = {"q": "db quiz built seen"}
     schema = schemathesis.openapi.from_url(f"{api.node.url}/openapi.json")
     for route in ROUTES:
         if route.method == "GET" and not isinstance(route.reply, str | None):

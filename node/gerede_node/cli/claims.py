@@ -7,7 +7,7 @@ import click
 from gerede import Client
 from gerede_node.cli.options import option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_table
-from gerede_node.cli.reading import TEXT, Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 _MASSES = ("probability", "belief", "disbelief", "uncertainty")
 _STANCES = ("belief", "evidence_for", "evidence_against")
@@ -114,4 +114,4 @@ def claims(reader: Reader, **query: Any) -> None:
       gerede claims --unresolved --order conflict
     """
     columns = fields("claim", "probability", "trusted.uncertainty", "conflict", "sources", "truth")
-    reader.list({**columns, **TEXT}, "claims", **query)
+    reader.list(columns, "claims", is_of_claims=True, **query)

@@ -8,7 +8,7 @@ from gerede import Client
 from gerede.client.reads import SURVEY_TIMEOUT_S
 from gerede_node.cli.options import client_options
 from gerede_node.cli.output import plain, print_table, safe
-from gerede_node.cli.reading import TEXT, Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 _FITS = fields("type", "slot", "basis", "questions", "truths", "sources", "calibration_error")
 _REVIEW = {
@@ -53,7 +53,9 @@ def review(reader: Reader, type: str | None, limit: int) -> None:
       gerede review
       gerede review incident --limit 10
     """
-    reader.list({**_REVIEW, **TEXT}, "review", type=type, limit=limit, timeout=SURVEY_TIMEOUT_S)
+    reader.list(
+        _REVIEW, "review", is_of_claims=True, type=type, limit=limit, timeout=SURVEY_TIMEOUT_S
+    )
 
 
 @click.command()

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Callable[[Any], Any]]
 
-# A memory's name says nothing, so a list shows how its text begins.
-TEXT: Columns = {"text": lambda it: (text := it.get("text")) and text[:80] + "…" * (len(text) > 80)}
-
 limit_option = option("--limit", type=click.IntRange(0), default=50, help="Rows; 0 for all.")
 
 
@@ -34,7 +31,9 @@ class Reader:
         (print_json if self.as_json else describe)(answer)
         return answer
 
-    def list(self, columns: Columns, *names: str, limit: int, **query: Any) -> None:
+    def list(
+        self, columns: Columns, *names: str, limit: int, is_of_claims: bool = False, **query: Any
+    ) -> None:
         """Prints a table, or one JSON object a line."""
         # The item beyond the limit tells whether there are more.
         items = self.client.items(
@@ -44,12 +43,20 @@ class Reader:
         if self.as_json:
             for item in shown:
                 print_json(item)
-        elif rows := [[column(item) for column in columns.values()] for item in shown]:
-            print_table(list(columns), rows)
+        elif listed := [*shown]:
+            if is_of_claims and any("text" in it for it in listed):
+                columns = {**columns, "text": _beginning}
+            print_table(list(columns), ([cell(it) for cell in columns.values()] for it in listed))
         else:
             click.echo("Nothing to list.", err=True)
         if next(items, None) is not None:
             click.echo(f"These are the first {limit}; --limit 0 lists all.", err=True)
+
+
+def _beginning(item: Any) -> str | None:
+    """A memory's name says nothing, so a list shows how its text begins."""
+    text: str | None = item.get("text")
+    return text and text[:80] + "…" * (len(text) > 80)
 
 
 def reads(command: Command) -> Command:

@@ -19,7 +19,7 @@ from gerede_node.cli.options import (
     writes_record,
 )
 from gerede_node.cli.output import plain, print_fields, print_json, safe, spell
-from gerede_node.cli.reading import TEXT, Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 # Shown in columns of their own, or of interest only to nodes.
 _ASIDE = {"piece", "id", "kind", "source", "at", "key", "sent", "evidence", "richness"}
@@ -99,7 +99,7 @@ def search(reader: Reader, words: tuple[str, ...], limit: int) -> None:
       gerede search disk full
     """
     reader.list(
-        {**fields("kind", "type", "name"), **TEXT}, "search", q=" ".join(words), limit=limit
+        fields("kind", "type", "name"), "search", is_of_claims=True, q=" ".join(words), limit=limit
     )
 
 
