@@ -37,7 +37,7 @@ def test_an_export_brings_its_fits_along(start_cluster, api, gerede):
     gerede(api, "import records -", gerede(taught, "export").stdout_bytes)
     assert api.post("learn", {}).json()["ids"] == []
     assert api.get("answers", "digest") == taught.get("answers", "digest")
-    [ann, _] = map(json.loads, gerede(api, "sources quiz --json").stdout.splitlines())
+    [ann, *_] = map(json.loads, gerede(api, "sources quiz --json").stdout.splitlines())
     assert (ann["source"], ann["resolved"]) == ("ann", 26)
     assert "truths" in gerede(api, "learn").stdout and "é/1" in gerede(api, "review").stdout
 
