@@ -1,128 +1,156 @@
-"""Measures the coherence alarms on real agents' journals.
+"""Measures the alarms on real agents' runs, beside the rules of OpenHands and gemini-cli.
 
     python bench/journals.py FOLDER [--sweep]
 
-FOLDER holds repair_study.jsonl and tau_airline.jsonl, one step a line, with the fields `agent`,
-`action`, `text` and, in the first, `repetition`. Runs are split in two by a hash of their name:
-thresholds are chosen on the tuning half, and the held-out half is the result.
+FOLDER holds repair_study.jsonl and tau_airline_tools.jsonl, one step a line. Runs are split in two
+by a hash of their name: rules are chosen on the tuning half, and the held-out half is the result.
+Every step is journalled through a real space.
 """
 
 import argparse
 import json
-import random
-import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+import gerede
 from gerede.model import repetition
-from gerede.model.coherence import assess, measure_richness
 from gerede.model.policy import Policy
-from gerede.records.kinds import Entry
 
 Run = list[dict[str, Any]]
-POLICY = Policy()
+# A call and its result.
+Calls = Sequence[tuple[str, str | None]]
+WINDOW = Policy().window
+FIELDS = ("text", "action", "tool", "args", "result")
 
 
-def read_halves(path: Path) -> dict[str, list[Run]]:
+def openhands(calls: Calls) -> bool:
+    """The same call and result four times, or two of them alternating over six steps."""
+    return is_cycle(calls, 1, 4) or is_cycle(calls, 2, 3)
+
+
+def gemini_cli(calls: Calls) -> bool:
+    """A cycle of up to five calls, five times."""
+    return any(is_cycle([call for call, _ in calls], period, 5) for period in range(1, 6))
+
+
+def is_cycle(steps: Sequence[Any], period: int, rounds: int) -> bool:
+    return len(steps) >= period * rounds and steps[-period * rounds :] == steps[-period:] * rounds
+
+
+RIVALS: dict[str, Callable[[Calls], bool]] = {"OpenHands": openhands, "gemini-cli": gemini_cli}
+
+
+def read_halves(path: Path, name: str) -> dict[str, list[Run]]:
     runs: dict[str, Run] = {}
-    for line in path.read_bytes().splitlines():
-        step = json.loads(line)
-        runs.setdefault(step["agent"], []).append(step)
+    for step in map(json.loads, path.read_bytes().splitlines()):
+        runs.setdefault(step[name], []).append(step)
     halves: dict[str, list[Run]] = {"tuning": [], "held out": [], "all": list(runs.values())}
-    for name, run in runs.items():
-        halves["held out" if sha256(name.encode()).digest()[0] % 2 else "tuning"].append(run)
+    for key, run in runs.items():
+        halves["held out" if sha256(key.encode()).digest()[0] % 2 else "tuning"].append(run)
     return halves
 
 
-def journal(run: Run, labels: bool) -> list[Entry]:
-    """A run as a node would store it."""
-    texts = [step["text"] for step in run]
+def judge(runs: Sequence[Run]) -> None:
+    """Notes on each step the alarms that it was told, and what was left of its agent's weight."""
+    with TemporaryDirectory() as folder, gerede.open(folder) as client:
+        for number, run in enumerate(runs):
+            for step in run:
+                given = {name: step[name] for name in FIELDS if name in step}
+                step["alarms"] = client.journal(source=str(number), run="r", **given).alarms
+                step["kept"] = client.trust(str(number)).weight / 0.5
+
+
+def calls_of(run: Run) -> Calls:
+    """The repair agents' call is their last line, and its result was not recorded."""
     return [
-        Entry(
-            text=step["text"],
-            action=step["action"] if labels else None,
-            richness=measure_richness(texts[max(0, end - POLICY.window) : end], POLICY.decay),
-        )
-        for end, step in enumerate(run, 1)
+        (json.dumps([it["tool"], it["args"]], sort_keys=True), it["result"])
+        if "tool" in it
+        else (it["text"].strip().rpartition("\n")[2], None)
+        for it in run
+        if "tool" in it or "repetition" in it
     ]
 
 
-def judge(runs: Sequence[Run], labels: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """For each full window, its number of labelled repetitions and its alarms."""
+def fired(rule: Callable[[Calls], bool], run: Run) -> list[bool]:
+    calls = calls_of(run)
+    return [rule(calls[: end + 1]) for end in range(len(calls))]
+
+
+def windows(runs: Sequence[Run]) -> Iterator[tuple[int, dict[str, bool]]]:
+    """Each window's labelled repetitions, and what was made of it.
+
+    Gerede's alarm must stand at the window's end. A rival's counts anywhere in the window.
+    """
     for run in runs:
-        entries = journal(run, labels)
-        for end in range(POLICY.window, len(run) + 1):
-            span = slice(end - POLICY.window, end)
-            _, alarms = assess(entries[span], end, 0, None, POLICY)
-            yield sum(step.get("repetition", 0) for step in run[span]), alarms
+        rivals = {name: fired(rule, run) for name, rule in RIVALS.items()}
+        for end in range(WINDOW, len(run) + 1):
+            span, last = slice(end - WINDOW, end), run[end - 1]
+            found = {"looping": "looping" in last["alarms"]}
+            found |= {name: any(steps[span]) for name, steps in rivals.items()}
+            found["loses a tenth"] = last["kept"] < 0.9
+            yield sum(step["repetition"] for step in run[span]), found
 
 
-def rate(alarm: str, windows: Sequence[list[str]]) -> str:
-    raised = sum(alarm in alarms for alarms in windows)
-    return f"{raised:4}/{len(windows):<4} {raised / max(1, len(windows)):6.1%}"
+def rate(found: Sequence[bool]) -> str:
+    return f"{sum(found):4}/{len(found):<4} {sum(found) / max(1, len(found)):6.1%}"
 
 
-def report_repairs(title: str, runs: Sequence[Run], alarm: str) -> None:
-    windows = list(judge(runs))
-    caught = rate(alarm, [alarms for count, alarms in windows if count >= 4])
-    false = rate(alarm, [alarms for count, alarms in windows if count == 0])
-    print(f"  {title:9} {alarm:13} four or more repetitions {caught}   none {false}")
+def report_repairs(title: str, runs: Sequence[Run]) -> None:
+    judged = list(windows(runs))
+    for name in judged[0][1]:
+        caught = rate([found[name] for count, found in judged if count >= 4])
+        false = rate([found[name] for count, found in judged if count == 0])
+        print(f"  {title:9} {name:14} four or more repetitions {caught}   none {false}")
 
 
-def report_support(title: str, runs: Sequence[Run], labels: bool) -> None:
-    windows = [alarms for _, alarms in judge(runs, labels)]
-    rates = "   ".join(
-        f"{alarm} {rate(alarm, windows)}"
-        for alarm in ("collapsed", "looping", "low_richness", "erratic")
-    )
-    print(f"  {title:9} {'labels' if labels else 'text only':9} {rates}")
+def fails_thrice(run: Run) -> bool:
+    failures = Counter(call for call, result in calls_of(run) if str(result).startswith("Error"))
+    return max(failures.values(), default=0) >= 3
 
 
-def report_speed(title: str, entries: Sequence[Entry], size: int) -> None:
-    """The time for each window as it slides, reading one new text a step as on a node."""
-    policy = Policy(window=size)
-    ends = range(size, len(entries) + 1)
-    start = time.process_time()
-    for end in ends:
-        assess(entries[end - size : end], end, 0, None, policy)
-    print(f"  {title:15} window {size:3} {(time.process_time() - start) / len(ends) * 1e3:6.2f} ms")
+def report_support(title: str, runs: Sequence[Run]) -> None:
+    rules: dict[str, Callable[[Run], bool]] = {
+        "looping": lambda run: any("looping" in step["alarms"] for step in run),
+        "any alarm": lambda run: any(step["alarms"] for step in run),
+        **{name: lambda run, rule=rule: any(fired(rule, run)) for name, rule in RIVALS.items()},
+    }
+    for name, rule in rules.items():
+        stuck = rate([rule(run) for run in runs if fails_thrice(run)])
+        fine = rate([rule(run) for run in runs if run[0]["succeeded"]])
+        rest = rate([rule(it) for it in runs if not (fails_thrice(it) or it[0]["succeeded"])])
+        print(f"  {title:9} {name:11} one call fails thrice {stuck}  succeeded {fine}  rest {rest}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the coherence alarms on real journals.")
+    parser = argparse.ArgumentParser(description="Measure the alarms on real agents' runs.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sweep", action="store_true", help="try thresholds on the tuning half")
     arguments = parser.parse_args()
-    repairs = read_halves(arguments.folder / "repair_study.jsonl")
-    support = read_halves(arguments.folder / "tau_airline.jsonl")
+    repairs = read_halves(arguments.folder / "repair_study.jsonl", "agent")
+    support = read_halves(arguments.folder / "tau_airline_tools.jsonl", "run")
 
     if arguments.sweep:
-        for overlap in (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.9):
+        for overlap in (0.5, 0.6, 0.7, 0.8, 0.9):
             with patch.object(repetition, "STUTTER_OVERLAP", overlap):
-                report_repairs(f"{overlap:.2f}", repairs["tuning"], "looping")
-                report_support("", support["tuning"], labels=True)
+                judge(repairs["tuning"])
+            report_repairs(f"{overlap:.2f}", repairs["tuning"])
+        judge(support["tuning"])
+        report_support("tuning", support["tuning"])
         return
 
-    print("repair_study")
-    for half, runs in repairs.items():
-        report_repairs(half, runs, "looping")
-    report_repairs("all", repairs["all"], "low_richness")
-    print("tau_airline")
-    for half, runs in support.items():
-        report_support(half, runs, labels=True)
-    report_support("all", support["all"], labels=False)
-
-    print("processor time for one assessment")
-    steps = [Entry(text=step["text"]) for run in repairs["all"] for step in run]
-    prose = " ".join(entry.text for entry in steps)
-    starts = random.Random(0).sample(range(len(prose) - 2**18), 300)
-    huge = [Entry(text=prose[start : start + 2**18]) for start in starts]
-    for size in (10, 100):
-        report_speed("repair_study", steps, size)
-        report_speed("256 KiB entries", huge, size)
+    for title, halves, report in (
+        ("repair_study", repairs, report_repairs),
+        ("tau_airline_tools", support, report_support),
+    ):
+        print(title)
+        judge(halves["all"])
+        for half, runs in halves.items():
+            report(half, runs)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # What a probability rests on.
 Basis = Literal["resolution", "truths", "agreement", "weights"]
+Shape = Literal["cycle", "failure", "prose"]
 
 MAX_MEMBERS = 2000
 _CENTURY_MS = 100 * 365 * 24 * 3600 * 1000
@@ -133,6 +134,72 @@ class CoherenceStep(Struct):
     repeated: bool
     alarms: list[str]
     coherence: Coherence
+    run: str | None = None
+    tool: str | None = None
+
+
+class Loop(Struct):
+    """The `steps` that repeat, numbered from 1 within their run, and the `tools` that they call."""
+
+    shape: Shape
+    steps: list[int]
+    tools: list[str]
+
+    @property
+    def advice(self) -> str:
+        """What to tell the model that is in it."""
+        return (
+            f"You are in a loop: {self}. Doing that again will not help."
+            " Try another way, or stop and say what blocks you."
+        )
+
+    def __str__(self) -> str:
+        calls = ", ".join(self.tools)
+        what = {
+            "cycle": f"call {calls} with the same arguments and results",
+            "failure": f"call {calls} with the same arguments, and fail",
+            "prose": "say the same",
+        }
+        steps = [*self.steps[:4], "…", self.steps[-1]] if len(self.steps) > 6 else self.steps
+        return f"steps {', '.join(map(str, steps))} {what[self.shape]}"
+
+
+class RunLoop(Loop, omit_defaults=True):
+    """A loop in a run's history. Its first 1,000 `steps` are listed, and the `last`."""
+
+    last: int
+    truncated: bool = False
+
+
+class RunAnswer(Struct, omit_defaults=True):
+    """A run, with the `alarms` that it has raised, those still `standing`, and its last `loops`."""
+
+    agent: str
+    run: str
+    steps: int
+    started: datetime
+    latest: datetime
+    alarms: list[str]
+    standing: list[str]
+    loops: list[RunLoop]
+    truncated: bool = False
+
+
+class RunStep(Struct):
+    """A step of a run. It `repeats` the step of that number, and may be `in_loop`."""
+
+    number: int
+    id: str
+    at: datetime | None
+    text: str | None
+    action: str | None
+    tool: str | None
+    error: str | None
+    poll: bool
+    repeats: int | None
+    in_loop: bool
+    args: Any = UNSET
+    result: Any = UNSET
 
 
 class SlotType(Struct, omit_defaults=True):
@@ -514,7 +581,8 @@ class Accepted(Struct):
     """The ids of the records, in order. With `copies`, also how many nodes have them.
 
     Memories tell their `claims`. Unless it would take long, a lone resolution also tells its
-    `scores`, and a lone memory those that are `similar`, if it is asked to.
+    `scores`, and a lone memory those that are `similar`, if it is asked to. Entries of one run
+    tell the `alarms` that now stand in it, and its `loop` if it is in one.
     """
 
     ids: list[str]
@@ -522,6 +590,8 @@ class Accepted(Struct):
     scores: Scores | UnsetType = UNSET
     claims: list[str] | UnsetType = UNSET
     similar: list[Passage] | UnsetType = UNSET
+    alarms: list[str] | UnsetType = UNSET
+    loop: Loop | UnsetType = UNSET
 
 
 class Event(Struct):

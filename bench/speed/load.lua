@@ -59,7 +59,23 @@ local function read()
   return get("/v1/agents/waiter/knows/" .. hot())
 end
 
+-- A step of one of 100 runs: a call that is new, with a result of some 200 bytes.
+local function step(run)
+  return format('{"source":"agent%d","run":"%s-%d","tool":"read_file","args":{"path":"src/%s.py"},'
+    .. '"result":"2027-01-31T09:30:00Z read 4 lines: import os; import sys; def main(): return'
+    .. ' os.environ.get(sys.argv[1], None) or load_settings(%s); main() # end of the file"}',
+    run % 10, tag, run, fresh(), fresh())
+end
+
+local function steps(size)
+  local run, items = random(100), {}
+  for index = 1, size do items[index] = step(run) end
+  return post("/v1/entries", "[" .. table.concat(items, ",") .. "]")
+end
+
 local workloads = {
+  gerede_step = function() return steps(1) end,
+  gerede_steps = function() return steps(10) end,
   gerede_write = function() return post("/v1/opinions", opinion(fresh())) end,
   gerede_copies = function() return post("/v1/opinions?copies=2", opinion(fresh())) end,
   gerede_hot = read,

@@ -15,8 +15,8 @@ BULK = 128
 WRITES = {"write": 1, "copies": 1, "bulk": BULK, "keyed": BULK}
 
 
-def wrk(workload, ports, seconds, token=None):
-    command = ["wrk", f"-t{len(ports)}", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s"]
+def wrk(workload, ports, seconds, token=None, connections=CONNECTIONS):
+    command = ["wrk", f"-t{len(ports)}", f"-c{connections}", f"-d{seconds}s", "--timeout=30s"]
     command += [f"-s{SCRIPT}", f"http://127.0.0.1:{ports[0]}", "--", workload]
     command += [str(random.randrange(10**9)), *([token] if token else [])]
     environment = os.environ | {"PORTS": " ".join(map(str, ports))}

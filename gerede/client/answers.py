@@ -22,6 +22,7 @@ Hit = replies.Hit
 Identity = replies.Identity
 Known = replies.LineageItem
 Knows = replies.KnowsAnswer
+Loop = replies.Loop
 Masses = replies.Masses
 Passage = replies.Passage
 Peer = replies.Peer
@@ -29,6 +30,7 @@ Rating = replies.ShownRating
 Recalled = replies.Recalled
 ReviewItem = replies.ReviewItem
 Row = replies.RowAnswer
+Run = replies.RunAnswer
 Scores = replies.Scores
 Slot = replies.AnySlot
 SlotEvaluation = replies.SlotEvaluation
@@ -36,6 +38,7 @@ SlotType = replies.SlotType
 Source = replies.SourceAnswer
 Standing = replies.RatingAnswer
 Status = replies.Status
+Step = replies.RunStep
 Suggestion = replies.Suggestion
 Trust = replies.TrustAnswer
 
@@ -51,3 +54,10 @@ class Remembered(str):
 
     claim: str
     similar: list[Passage]
+
+
+class Journaled(str):
+    """An entry's id, with the alarms that now stand in its run, and the loop that it is in."""
+
+    alarms: list[str]
+    loop: Loop | None

@@ -4,12 +4,12 @@ from ssl import SSLContext
 from typing import Self
 
 from gerede.client.cluster import Cluster
-from gerede.client.feeds import Feeds
 from gerede.client.memory import Memories
+from gerede.client.runs import Runs
 from gerede.client.transport import Transport
 
 
-class AsyncClient(Feeds, Memories, Cluster):
+class AsyncClient(Runs, Memories, Cluster):
     """A client of one or more nodes. Tasks may share it; close it with `async with`."""
 
     def _transport(self, tls: SSLContext | None) -> Transport:

@@ -84,7 +84,6 @@ class Client(Base):
     resolve = _blocks(AsyncClient.resolve)
     score = _blocks(AsyncClient.score)
     profile = _blocks(AsyncClient.profile)
-    journal = _blocks(AsyncClient.journal)
     define = _blocks(AsyncClient.define)
     set_slot = _blocks(AsyncClient.set_slot)
     resolve_slot = _blocks(AsyncClient.resolve_slot)
@@ -125,6 +124,12 @@ class Client(Base):
     records = _iterates(AsyncClient.records)
     policy = _blocks(AsyncClient.policy)
     whoami = _blocks(AsyncClient.whoami)
+
+    journal = _blocks(AsyncClient.journal)
+    journal_many = _blocks(AsyncClient.journal_many)
+    runs = _iterates(AsyncClient.runs)
+    run = _blocks(AsyncClient.run)
+    steps = _iterates(AsyncClient.steps)
 
     listen = _blocks(AsyncClient.listen)
     wait_for = _blocks(AsyncClient.wait_for)

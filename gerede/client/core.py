@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from datetime import datetime
 from math import isfinite
 from ssl import SSLContext
@@ -51,6 +52,12 @@ class Base:
         """A client whose requests all go to one transport, whatever the environment says."""
         client = cls("embedded", source=source, token="")
         client._session.transport = transport
+        return client
+
+    def hasty(self, timeout: float) -> Self:
+        """A client on the same connections, which tries each node once, for this many seconds."""
+        client = copy(self)
+        client._session = self._session.hasty(timeout)
         return client
 
     def _transport(self, tls: SSLContext | None) -> Transport:

@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from time import monotonic
@@ -77,6 +78,11 @@ class Session:
         self._patience_s = patience_s
         # The id of the latest write, and the nodes that are known to hold it.
         self._written: tuple[str, set[str]] | None = None
+
+    def hasty(self, timeout_s: float) -> "Session":
+        session = copy(self)
+        session._timeout_s, session._patience_s = min(timeout_s, self._timeout_s), 0.0
+        return session
 
     async def fetch(self, call: Call) -> bytes:
         return await self._persist(lambda url: self._fetch(url, call))

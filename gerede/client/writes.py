@@ -89,20 +89,6 @@ class Writes(Core):
             start=start,
         )
 
-    async def journal(
-        self,
-        text: str,
-        *,
-        action: str | None = None,
-        entropy: float | None = None,
-        distance: float | None = None,
-        agent: str | None = None,
-        **common: Unpack[Common],
-    ) -> str:
-        """Adds a step to an agent's journal."""
-        measures = {"entropy": entropy, "distance": distance}
-        return await self._put("entries", common, text=text, action=action, agent=agent, **measures)
-
     async def define(
         self, type: str, slots: Mapping[str, str | Mapping[str, Any]], **common: Unpack[Common]
     ) -> str:

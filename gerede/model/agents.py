@@ -1,15 +1,10 @@
-"""What is on file about an agent: its profile, whether it is muted, and its journal."""
-
-from bisect import insort
-from operator import attrgetter
-from typing import Self
+"""What is on file about an agent: its profile, whether it is muted, and its revocations."""
 
 from gerede.model.fold import Fold
-from gerede.model.policy import PolicyHistory
 from gerede.model.ratings import NEWCOMER, Rating
 from gerede.records.ids import milliseconds
-from gerede.records.kinds import Entry, Mute, Profile, Record, Revocation
-from gerede.records.subjects import AGENT, JOURNAL, POLICY
+from gerede.records.kinds import Mute, Profile, Record, Revocation
+from gerede.records.subjects import AGENT
 
 
 class Dossier(Fold):
@@ -40,26 +35,3 @@ class Dossier(Fold):
         if value is not None and id > self.set_by.get(field, ""):
             self.set_by[field] = id
             setattr(self, field, value)
-
-
-class Journal(Fold):
-    """An agent's latest entries, oldest first."""
-
-    family = JOURNAL
-
-    size: int
-    window: list[Entry] = []
-
-    @classmethod
-    def shaped_by(cls, subject: str, /) -> str:
-        return POLICY
-
-    @classmethod
-    def blank(cls, shaper: Fold | None) -> Self:
-        assert isinstance(shaper, PolicyHistory)
-        return cls(size := shaper.in_force.window, variant=str(size))
-
-    def add(self, record: Record) -> None:
-        assert isinstance(record, Entry)
-        insort(self.window, record, key=attrgetter("id"))
-        del self.window[: -self.size]

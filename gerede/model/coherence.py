@@ -3,7 +3,7 @@
     score = prior * temporal_factor * richness_factor * distance_factor
 
 The prior comes from the directives in the agent's prompt, and the factors from the last few
-entries in its journal, the *window*.
+entries of prose in a run, the *window*.
 """
 
 import zlib
@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from gerede.exact import exp, grains, ln, power, total
 from gerede.model.policy import Policy
-from gerede.model.repetition import find_repetition
+from gerede.model.repetition import find_repetition, is_at_work
 from gerede.records.kinds import Entry
 from gerede.replies import Coherence
 
@@ -26,11 +26,17 @@ _MAX_RICHNESS = 100.0
 
 
 def assess(
-    window: Sequence[Entry], entries: int, directives: int, complexity: float | None, policy: Policy
+    window: Sequence[Entry],
+    entries: int,
+    directives: int,
+    complexity: float | None,
+    policy: Policy,
+    in_cycle: bool = False,
 ) -> tuple[Coherence, list[str]]:
-    """An agent's coherence and the sorted names of its alarms.
+    """The coherence of a run's prose, and the sorted names of its alarms.
 
-    `window` holds the last `policy.window` or fewer of the agent's `entries`, oldest first.
+    `window` holds the last `policy.window` or fewer of its `entries`, oldest first. They may be
+    `in_cycle` though the cycle is too long for them to show it.
     """
     prior = prior_trust(directives)
     optimum = policy.optimal_entropy if complexity is None else 0.45 + 0.30 * complexity
@@ -40,7 +46,7 @@ def assess(
     newest = window[-1]
     coherence.entropy, coherence.richness = newest.entropy, newest.richness
     groups, looping = find_repetition(window)
-    alarms = ["looping"] if looping else []
+    alarms = ["looping"] if looping or in_cycle else []
     if len(window) < policy.window:
         return coherence, alarms
 
@@ -71,6 +77,14 @@ def assess(
 def prior_trust(directives: int) -> float:
     """The trust due to an agent before it has acted (§3.3)."""
     return min(0.95, 0.5 + 0.065 * ln(1.0 + directives))
+
+
+def richness_of(window: Sequence[Entry], policy: Policy) -> float | None:
+    """What the accepting node stamps on the last entry of a window."""
+    richness = measure_richness([it.text or "" for it in window], policy.decay)
+    # Calls, and one sentence about file after file, compress as well as idle talk does.
+    is_unfair = richness is not None and richness < policy.richness_floor and is_at_work(window)
+    return None if is_unfair else richness
 
 
 def measure_richness(texts: Sequence[str], decay: float) -> float | None:

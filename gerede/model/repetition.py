@@ -10,6 +10,7 @@ bits. A window is looping if it has one of three shapes:
 - a *refrain*: nearly all entries are built around the same words, in whatever order.
 
 A cycle is held to the strictest likeness, because edit, test, edit, test is how work gets done.
+An entry that *moves on*, to a new call, file or name, repeats nothing, however alike its words.
 
 Every node must reach the same verdict, so nothing here consults Unicode's tables, which change
 with the Python version, or `hash`, which changes with the process.
@@ -23,6 +24,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
+from gerede.model.texts import Reading, excerpt, read
 from gerede.records.kinds import Entry
 
 # The overlap at which an entry says what the one before it said; see `bench/journals.py --sweep`.
@@ -35,9 +37,8 @@ _FEWEST = 3
 _ONE_WORD = 3
 # "Nearly every entry" allows one exception in this many.
 _SKIP = 5
-# Bounds on the work per entry: how many entries back it looks, and how much of a text it reads.
+# A bound on the work per entry: how many entries back it looks.
 _REACH = 16
-_EXCERPT_CHARS = 1024
 # Prose of the longest excerpt sets about one bit in twenty, so chance overlap stays near 3%.
 _SKETCH_BITS = 1 << 14
 
@@ -48,8 +49,6 @@ _RUN = "[\u0e00-\u109f\u1780-\u17ff]{4,}|[A-Za-z\u00c0-\u07ff\uac00-\ud7a3]{20,}
 _UNSPACED = re.compile(f"({_SIGN}+)|{_RUN}")
 _SEPARATOR = re.compile("[,;\u00a0\u2000-\u200b\u2013\u2014\u2026\u3000-\u303f\uff01\uff0c\uff1f]")
 _PUNCTUATION = b'.:!?"()'
-# A line that only closes a block: brackets, a fence, a rule or a tag.
-_MARKUP = re.compile(rb"[^0-9A-Za-z\x80-\xff]*|</[^>]*>")
 _DIGIT = re.compile(rb"[0-9]")
 
 
@@ -66,18 +65,20 @@ class _Sketch(NamedTuple):
     size: int
     # The features that remain without numbers: a counter or a timestamp is no progress.
     wording: int
-    # A checksum of the last line, in a text of several.
-    ending: int | None
+    reading: Reading
 
 
 def find_repetition(window: Sequence[Entry]) -> Repetition:
     """Groups a window's entries, given oldest first, and judges whether they loop."""
     sketches = [_sketch_entry(entry) for entry in window]
-    refrain = _refrain(sketches)
+    moved_on = _moved_on(sketches)
+    refrain = set() if _is_much(moved_on, window) else _refrain(sketches)
     retraced = _retraced(sketches)
     groups = list(range(len(window)))
     stutters = returns = 0
     for i, sketch in enumerate(sketches[1:], 1):
+        if i in moved_on and i not in refrain and i not in retraced:
+            continue
         earlier = sketches[max(0, i - _REACH) : i][::-1]
         overlaps = [_overlap(sketch, other) for other in earlier]
         stutters += i in retraced or overlaps[0] >= STUTTER_OVERLAP
@@ -101,6 +102,35 @@ def repeats(window: Sequence[Entry]) -> list[bool]:
     return [group != i for i, group in enumerate(find_repetition(window).groups)]
 
 
+def repeating(window: Sequence[Entry]) -> list[int]:
+    """The positions of the entries that repeat another, or that another repeats."""
+    groups = find_repetition(window).groups
+    return [i for i, group in enumerate(groups) if groups.count(group) > 1]
+
+
+def is_at_work(window: Sequence[Entry]) -> bool:
+    """Whether a window keeps turning to new things, or making calls."""
+    sketches = [_sketch_entry(entry) for entry in window]
+    calls = {i for i, sketch in enumerate(sketches) if sketch.reading.ends_in_call}
+    return _is_much(calls | _moved_on(sketches), window)
+
+
+def _is_much(positions: set[int], window: Sequence[Entry]) -> bool:
+    # Under a half, as a test may follow each edit. The first entry always seems new.
+    return 5 * len(positions - {0}) >= max(1, 2 * (len(window) - 1))
+
+
+def _moved_on(sketches: Sequence[_Sketch]) -> set[int]:
+    """The entries that work on something that no earlier one did, however alike their words."""
+    named: set[bytes] = set()
+    moved = set()
+    for i, sketch in enumerate(sketches):
+        if not sketch.reading.things <= named:
+            named |= sketch.reading.things
+            moved.add(i)
+    return moved
+
+
 def _overlap(a: _Sketch, b: _Sketch) -> float:
     """Jaccard's index: the features that both have, over those that either has."""
     shared = (a.features & b.features).bit_count()
@@ -113,12 +143,13 @@ def _retraced(sketches: Sequence[_Sketch]) -> dict[int, int]:
     The line must be that of the previous entry, or follow the same line as it did earlier. One
     line that comes back among new ones, like a test between edits, retraces nothing.
     """
-    endings = [sketch.ending for sketch in sketches]
+    endings = [sketch.reading.ending for sketch in sketches]
     counts = Counter(ending for ending in endings if ending is not None)
-    # A line that ends nearly every entry is a signature, not a step.
+    # A line that ends nearly every entry is a signature, unless it is a call.
     signature = counts.total() - counts.total() // _SKIP
     steps = {ending for ending, count in counts.items() if count < signature}
-    first_at: dict[tuple[int | None, int | None], int] = {}
+    steps |= {it.reading.ending for it in sketches if it.reading.ends_in_call and it.reading.ending}
+    first_at: dict[tuple[bytes | None, bytes | None], int] = {}
     retraced = {}
     for i, (before, ending) in enumerate(pairwise(endings), 1):
         if before in steps and ending in steps:
@@ -148,14 +179,11 @@ def _refrain(sketches: Sequence[_Sketch]) -> set[int]:
 
 
 def _sketch_entry(entry: Entry) -> _Sketch:
-    text = entry.text
+    text = entry.text or ""
     if not text and entry.action is not None:
         # A label alone does not say whether the step is the same step.
-        return _Sketch(0, 0, 0, None)
-    if len(text) > 3 * _EXCERPT_CHARS:
-        last = len(text) - _EXCERPT_CHARS
-        text = " ".join(text[start : start + _EXCERPT_CHARS] for start in (0, last // 2, last))
-    return _sketch(text)
+        return _Sketch(0, 0, 0, read(""))
+    return _sketch(excerpt(text))
 
 
 # Successive windows share all their texts but one. At most 16 MiB.
@@ -165,15 +193,7 @@ def _sketch(text: str) -> _Sketch:
     features = _feature_bits(words)
     plain = [word for word in words if not _DIGIT.search(word)]
     wording = features if len(plain) == len(words) else _feature_bits(plain)
-    return _Sketch(features, features.bit_count(), wording, _ending(text))
-
-
-def _ending(text: str) -> int | None:
-    lines = [line for line in text.encode().splitlines() if not _MARKUP.fullmatch(line.strip())]
-    # Of a line longer than an excerpt, the part that differs may not have been read.
-    if len(lines) < 2 or len(lines[-1]) >= _EXCERPT_CHARS:
-        return None
-    return crc32(lines[-1].strip())
+    return _Sketch(features, features.bit_count(), wording, read(text))
 
 
 def _words(text: str) -> list[bytes]:

@@ -10,6 +10,7 @@ from gerede.replies import Coherence
 Alarm = Literal["collapsed", "death_spiral", "erratic", "looping", "low_richness"]
 ALARMS: tuple[str, ...] = get_args(Alarm)
 DEATH_SPIRAL = "death_spiral"
+LOOPING = "looping"
 
 # After this many games a record has most of its say, 1 - 1/e. With 6, a newcomer of the highest
 # prior could lose 0.1 of weight to one miss.

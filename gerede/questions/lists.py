@@ -10,11 +10,8 @@ from typing import TypeVar
 from msgspec import Raw
 
 from gerede.index.index import KIND_TERMS
-from gerede.model.agents import Dossier, Journal
 from gerede.model.cases import CaseFile, Definition
-from gerede.model.coherence import assess
 from gerede.model.knowledge import Lineage
-from gerede.model.repetition import repeats
 from gerede.questions import answers
 from gerede.questions.history import by_id
 from gerede.questions.queries import (
@@ -28,13 +25,12 @@ from gerede.questions.queries import (
     cursor,
     kind_term,
 )
-from gerede.records.kinds import Delivery, Entry, Record, Resolution, Row, Statement
+from gerede.records.kinds import Delivery, Record, Resolution, Row, Statement
 from gerede.records.subjects import (
     CASE,
     CASE_TYPE,
     CLAIM,
     FACT,
-    JOURNAL,
     SOURCE,
     case_subject,
     name_of,
@@ -44,7 +40,6 @@ from gerede.replies import (
     CaseAnswer,
     CaseTypeAnswer,
     ClaimAnswer,
-    CoherenceStep,
     Derivation,
     FactAnswer,
     LineageItem,
@@ -89,30 +84,6 @@ def derivations(views: Views, page: Paged, agent: str) -> Work[Listing[Derivatio
         before = item.period
         yield
     return Listing(items, None)
-
-
-def coherence(views: Views, page: Paged, agent: str) -> Work[Listing[CoherenceStep]]:
-    policy = yield from views.folds.policy()
-    dossier = yield from views.folds.of(Dossier, agent)
-    total = (yield from views.folds.of(Journal, agent)).records
-    after, count = page.start(tuple[str, int], ("", total))
-    entries: list[Entry] = []
-    more, wanted = True, page.limit + policy.window
-    while more and len(entries) < wanted:
-        terms = [subject(JOURNAL, agent)]
-        held, more = yield from by_id(views.index, views.lens, terms, after, wanted, True)
-        entries += [record for _, _, record in held if isinstance(record, Entry)]
-        after = entries[-1].id if entries else after
-    steps = []
-    for age, entry in enumerate(entries[: page.limit]):
-        recent = entries[age : age + policy.window][::-1]
-        state, alarms = assess(recent, count - age, dossier.directives, dossier.complexity, policy)
-        repeated = repeats(recent)[-1]
-        steps.append(CoherenceStep(entry.id, entry.text, entry.action, repeated, alarms, state))
-        yield
-    if len(entries) <= page.limit:
-        return Listing(steps, None)
-    return Listing(steps, cursor((steps[-1].id, count - len(steps))))
 
 
 def claims(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:

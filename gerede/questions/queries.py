@@ -95,6 +95,14 @@ class TrustQuery(Paged, frozen=True, kw_only=True):
     alarm: Alarm | None = None
 
 
+class RunsQuery(Paged, frozen=True, kw_only=True):
+    alarm: Annotated[Alarm | None, Meta(description="Only the runs that have raised it")] = None
+
+
+class StepsQuery(Paged, frozen=True, kw_only=True):
+    first: Annotated[int, Meta(ge=1, description="The number of the step to begin with")] = 1
+
+
 class CasesQuery(Paged, frozen=True, kw_only=True):
     closed: bool | None = None
     contested: bool | None = None

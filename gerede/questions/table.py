@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 from gerede import replies
 from gerede.model.policy import Policy
-from gerede.questions import answers, history, learning, lists, queries, scores, search, topics
+from gerede.questions import (
+    answers,
+    history,
+    learning,
+    lists,
+    queries,
+    runs,
+    scores,
+    search,
+    topics,
+)
 from gerede.records.kinds import AnyRecord
 from gerede.records.roles import Role
 from gerede.replies import Listing
@@ -76,9 +86,36 @@ QUESTIONS = [
     Question(
         "/v1/trust/{agent}/coherence",
         "An agent's coherence after each entry of its journal, newest first.",
-        lists.coherence,
+        runs.coherence,
         Listing[replies.CoherenceStep],
         queries.Paged,
+    ),
+    Question(
+        "/v1/runs",
+        "Every agent's runs, the latest to take a step first.",
+        runs.runs,
+        Listing[replies.RunAnswer],
+        queries.RunsQuery,
+    ),
+    Question(
+        "/v1/agents/{agent}/runs",
+        "An agent's runs, the latest to take a step first.",
+        runs.runs,
+        Listing[replies.RunAnswer],
+        queries.RunsQuery,
+    ),
+    Question(
+        "/v1/agents/{agent}/runs/{run}",
+        "A run, with its alarms and the steps that repeat.",
+        lambda views, _, agent, run: runs.run(views, agent, run),
+        replies.RunAnswer,
+    ),
+    Question(
+        "/v1/agents/{agent}/runs/{run}/steps",
+        "A run's steps, in the order in which they were taken.",
+        runs.steps,
+        Listing[replies.RunStep],
+        queries.StepsQuery,
     ),
     Question(
         "/v1/case-types",

@@ -9,7 +9,7 @@ schema and access follow from that, and nothing else lists the kinds.
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -26,15 +26,19 @@ from gerede.records.subjects import (
     LINEAGE,
     PLAYER,
     POLICY,
+    RUNS,
     case_subject,
     lesson_subject,
+    run_subject,
     subject,
 )
 from gerede.records.values import (
+    ABSENT,
     FALSE,
     NULL,
     STAMPED,
     TRUE,
+    Digest,
     Evidence,
     Fraction,
     Grains,
@@ -265,18 +269,47 @@ class Profile(Record, tag="profile", kw_only=True):
 
 
 class Entry(Personal, tag="entry", kw_only=True):
-    """One step in an agent's journal."""
+    """One step in an agent's journal: a `text`, or the call of a `tool`."""
 
     path = "entries"
 
-    text: str
+    text: str | None = None
     action: Name | None = None
     entropy: Fraction | None = None
     distance: Annotated[float, Meta(ge=0, le=1e6)] | None = None
     richness: Annotated[Annotated[float, Meta(ge=0, le=100)] | None, STAMPED] = None
+    run: Name | None = None
+    tool: Name | None = None
+    args: Raw = ABSENT
+    result: Raw = ABSENT
+    error: Annotated[str | None, Meta(description="How the call failed")] = None
+    poll: Annotated[bool, Meta(description="The call waits, so it may repeat")] = False
+    # Calls are compared by these. The node makes them, unless the caller keeps the content back.
+    args_digest: Digest | None = None
+    result_digest: Digest | None = None
+
+    def __post_init__(self) -> None:
+        if self.tool is None:
+            if self.text is None:
+                raise ValueError("give `text`, or a `tool`")
+            for name in ("args", "result", "error", "poll", "args_digest", "result_digest"):
+                if getattr(self, name):
+                    raise ValueError(f"`{name}` goes with a `tool`")
+        elif self.entropy is not None or self.distance is not None:
+            raise ValueError("`entropy` and `distance` measure prose, so they go with no `tool`")
+        if self.args:
+            self.args = canonical(self.args, "args")
+        if self.result:
+            self.result = canonical(self.result, "result")
 
     def subjects(self) -> tuple[str, ...]:
-        return (subject(JOURNAL, self.about),)
+        return _journal_subjects(self.about, self.run)
+
+
+@lru_cache(4096)
+def _journal_subjects(agent: str, run: str | None) -> tuple[str, ...]:
+    subjects = subject(JOURNAL, agent), run_subject(agent, run)
+    return (*subjects, subject(RUNS, agent)) if run else subjects
 
 
 class Slot(Part, kw_only=True, omit_defaults=False):

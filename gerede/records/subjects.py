@@ -9,6 +9,8 @@ CASE = "d"
 CASE_TYPE = "t"
 AGENT = "a"
 JOURNAL = "j"
+RUN = "u"
+RUNS = "w"
 FACT = "f"
 LINEAGE = "l"
 GROUP = "g"
@@ -39,6 +41,11 @@ def names_of(subject: str) -> list[str]:
 
 def case_subject(type: str, case: str) -> str:
     return subject(CASE, type, case)
+
+
+def run_subject(agent: str, run: str | None) -> str:
+    """The entries that name no run make one of their own."""
+    return subject(RUN, agent, run or "")
 
 
 def lesson_subject(type: str | None = None, slot: str | None = None) -> str:

@@ -25,6 +25,7 @@ ID_RULE = "an id is a ULID of 26 characters"
 
 Name = Annotated[str, Meta(pattern=NAME_PATTERN, max_length=MAX_NAME_BYTES)]
 Id = Annotated[str, Meta(pattern=ID_PATTERN, max_length=26)]
+Digest = Annotated[str, Meta(min_length=1, max_length=128)]
 Time = Annotated[datetime, Meta(tz=True)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Evidence = Annotated[float, Meta(ge=0, le=MAX_EVIDENCE)]
@@ -34,6 +35,8 @@ Rate = Annotated[float, Meta(ge=0, le=100)]
 # Marks a field that the accepting node fills in, and that a request may not.
 STAMPED = Meta(extra_json_schema={"readOnly": True})
 
+# The default of a JSON value for which null means something.
+ABSENT = Raw(b"")
 NULL = Raw(b"null")
 TRUE = Raw(b"true")
 FALSE = Raw(b"false")
@@ -78,7 +81,7 @@ def _respell(text: bytes) -> Raw:
     if any(not -_MAX_INTEGER <= int(it) < _MAX_INTEGER for it in _LONG_INTEGER.findall(bare)):
         raise ValueError("an integer must fit in 64 bits; send it as a string")
     brackets = bare.translate(_AS_SQUARE, _NOT_BRACKETS)
-    for _ in range(MAX_DEPTH):
+    for _ in range(min(MAX_DEPTH, len(brackets) // 2)):
         brackets = brackets.replace(b"[]", b"")
     if brackets:
         raise ValueError(f"nested more than {MAX_DEPTH} deep")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from gerede.errors import RequestError, ScenarioError
-from gerede.records.kinds import Record
+from gerede.records.kinds import Entry, Record
 from gerede.records.subjects import CASE, CLAIM, FACT, JOURNAL, PLAYER, names_of
 from gerede.simulator.process import ROUTER
 from gerede.space import ROUTES
@@ -61,6 +61,8 @@ def survey(records: Iterable[Record]) -> list[str]:
     for record in records:
         paths |= {_path("agents", record.source, it) for it in ("lineage", "inbox")}
         paths.add(_path("trust", record.source, "derivations"))
+        if isinstance(record, Entry) and record.run:
+            paths.add(_path("agents", record.about, "runs"))
         if path := topic(record):
             paths |= {path, path + _PATHS[record.subjects()[0][0]][1]}
     # Some are asked for twice: only a plain reply is kept.

@@ -38,6 +38,7 @@ _PATHS = (
     *("claims", "claims?order=conflict", "trust", "facts", "records", "cases/incident"),
     *("review", "sources", "case-types/incident/sources", "trust/scout?topic=storage"),
     *("recall?q=disk", "search?q=db", "agents/scout/inbox"),
+    *("runs", "runs?alarm=looping", "trust/scout/coherence"),
     *(f"claims/{claim}" for claim in _CLAIMS),
     *(f"facts/{fact}" for fact in _FACTS),
     *(f"cases/incident/{case}" for case in _CASES),
@@ -202,6 +203,16 @@ def _profile(rng: Random) -> Fields:
     return {"agent": rng.choice(_AGENTS), **rng.choice(forms)}
 
 
+def _entry(rng: Random) -> Fields:
+    if rng.random() < 0.3:
+        prose = {"text": rng.choice(("try again", "read the log")), "action": "look"}
+        return prose | rng.choice(({}, {}, {"run": "r1"}))
+    call = {"agent": "scout", "run": rng.choice(("r1", "r1", "r1", "r2")), "tool": "ping"}
+    result = rng.choice(("down", f"down at 12:00:{rng.randrange(10, 60)}", "Error: no route"))
+    late = {"at": spell_time(START_MS + 1000 * rng.randrange(9))}
+    return call | {"args": {"port": 80}, "result": result} | rng.choice(({}, {}, late))
+
+
 def _case_type(rng: Random) -> Fields:
     forms: tuple[Fields, ...] = (
         {"mode": "fused", "values": ["disk", "dns", 7]},
@@ -253,7 +264,7 @@ _FIELDS: dict[str, Callable[[Random], Fields]] = {
     "outcome": _outcome,
     "resolution": _resolution,
     "profile": _profile,
-    "entry": lambda rng: {"text": rng.choice(("try again", "read the log")), "action": "look"},
+    "entry": _entry,
     "case_type": _case_type,
     "row": _row,
     "alias": _alias,
@@ -281,6 +292,7 @@ _THEMES = {
         "case_type",
         "mute",
     ),
+    "agents/scout/runs": (*("entry",) * 8, "policy", "profile"),
     "claims/db-is-down": tuple(_FIELDS),
     "fits": (*("row", "opinion") * 3, "resolution", "alias", "case_type", "mute", "outcome"),
 }

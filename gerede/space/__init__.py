@@ -3,7 +3,7 @@
 from gerede.log.scrub import scrub
 from gerede.questions.queries import Paged, Plain
 from gerede.space.access import authorise
-from gerede.space.calls import PROBLEM_TYPE, Call, Reply, Route, problem
+from gerede.space.calls import NATIVE, PROBLEM_TYPE, Call, Dialect, Reply, Route, problem
 from gerede.space.directory import LOG_FILE, VIEWS_FILE
 from gerede.space.router import Router, parameters, read_call, read_name
 from gerede.space.routes import ROUTES
@@ -12,11 +12,13 @@ from gerede.space.writer import Commit
 
 __all__ = [
     "LOG_FILE",
+    "NATIVE",
     "PROBLEM_TYPE",
     "ROUTES",
     "VIEWS_FILE",
     "Call",
     "Commit",
+    "Dialect",
     "Paged",
     "Plain",
     "Reply",

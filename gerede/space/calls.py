@@ -20,6 +20,7 @@ from gerede.work import Task
 
 Q = TypeVar("Q", bound=Plain, covariant=True)
 
+JSON_TYPE = "application/json"
 PROBLEM_TYPE = "application/problem+json"
 
 
@@ -27,10 +28,24 @@ PROBLEM_TYPE = "application/problem+json"
 class Reply:
     body: bytes
     status: int = 200
-    content_type: str = "application/json"
+    content_type: str = JSON_TYPE
     headers: Mapping[str, str] | None = None
     # A stream: the rest of the body. Its driver sends each piece that it yields, and closes it.
     rest: Task[None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """What a route's bodies and errors may look like. Another protocol can have its own."""
+
+    media_types: tuple[str, ...] = (JSON_TYPE,)
+    encodings: tuple[str, ...] = ()
+    # Takes the error and the request's media type.
+    refuse: Callable[[RequestError, str], Reply] = lambda error, _: problem(error)
+    refusal: type[Problem] = Problem
+
+
+NATIVE = Dialect()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +61,7 @@ class Route:
     # Types, for the API's description. A string is a media type that has no schema.
     body: Any = None
     reply: Any = None
+    dialect: Dialect = NATIVE
 
 
 @dataclass(slots=True)
@@ -59,17 +75,23 @@ class Call(Generic[Q]):
     caller: Caller
     body: bytes = b""
     last_event: str | None = None
+    media: str = JSON_TYPE
+    is_compressed: bool = False
 
 
 def problem(error: RequestError) -> Reply:
     """An error as RFC 9457 has it."""
-    detail, headers = str(error), {}
+    headers = {}
     match error:
         case Overloaded() | TooManyOpen():
             headers["Retry-After"] = "1"
         case Unauthenticated():
             headers["WWW-Authenticate"] = "Bearer"
         case MethodNotAllowed():
-            detail, headers["Allow"] = f"this path takes only {error}", str(error)
-    body = Problem("about:blank", HTTPStatus(error.status).phrase, error.status, detail)
-    return Reply(encode(body), error.status, PROBLEM_TYPE, headers)
+            headers["Allow"] = str(error)
+    return Reply(encode(problem_of(error)), error.status, PROBLEM_TYPE, headers)
+
+
+def problem_of(error: RequestError) -> Problem:
+    detail = f"this path takes only {error}" if isinstance(error, MethodNotAllowed) else str(error)
+    return Problem("about:blank", HTTPStatus(error.status).phrase, error.status, detail)

@@ -5,6 +5,7 @@ all, so one may rely on another. Only one draft may be open at a time.
 """
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from hashlib import blake2b
 from random import Random
 from typing import Any, NamedTuple
@@ -13,15 +14,16 @@ from msgspec.structs import asdict, replace
 
 from gerede.errors import Conflict, TooLarge
 from gerede.index.index import KIND_TERMS
-from gerede.model.agents import Journal
 from gerede.model.cases import CaseFile, Definition
-from gerede.model.coherence import measure_richness
+from gerede.model.coherence import richness_of
 from gerede.model.directives import count_clauses
 from gerede.model.opinions import measure, support
 from gerede.model.policy import Policy
+from gerede.model.runs import Run
 from gerede.model.slots import misfit
 from gerede.records.blocks import MAX_BLOCK_BYTES, Block, encode, seal
-from gerede.records.ids import MAX_LEAD_MS, NEVER, last_id_at, mint, moment
+from gerede.records.calls import condense
+from gerede.records.ids import MAX_LEAD_MS, NEVER, last_id_at, mint, moment, time_of
 from gerede.records.kinds import (
     Alias,
     CaseType,
@@ -40,7 +42,7 @@ from gerede.records.kinds import (
     key_of,
 )
 from gerede.records.requests import no_such_target, refusal
-from gerede.records.subjects import CASE_TYPE, LINEAGE, subject
+from gerede.records.subjects import CASE_TYPE, LINEAGE, RUNS, subject
 from gerede.records.values import memory_name
 from gerede.views.folds import FAMILIES
 from gerede.views.views import Views
@@ -49,7 +51,7 @@ from gerede.work import Work
 # A draft that has reached either takes no further request.
 _FULL_RECORDS = 4096
 _FULL_BYTES = 1 << 20
-_ORDERED = FAMILIES.keys() - {LINEAGE}
+_ORDERED = FAMILIES.keys() - {LINEAGE, RUNS}
 # No journal's window is longer.
 _MAX_RECALLED = 100
 _RAISED = "^"
@@ -75,6 +77,7 @@ class Draft:
         self._ids = mint(
             now_ms, register.greatest_up_to(horizon) if self._ids_ahead else clock, rng
         )
+        self._clock_time: datetime | None = None
         self._policy: Policy | None = None
         self._vote = 0
         self._any_closing: bool | None = None
@@ -164,7 +167,8 @@ class Draft:
 
     def _is_retry(self, index: int, record: Record, known: set[str], admitted: Admitted) -> bool:
         key = key_of(record)
-        record.sent = blake2b(encode(record), digest_size=8).hexdigest()
+        # A span comes with its own: it is the same span, whatever is kept of it.
+        record.sent = record.sent or blake2b(encode(record), digest_size=8).hexdigest()
         if drafted := self._recall(key):
             first = drafted[0]
         elif key in known and (retries := self._register.with_key(key)):
@@ -271,11 +275,20 @@ class Draft:
 
     def _fit_entry(self, index: int, entry: Entry) -> Work[None]:
         assert self._policy
-        if not self._recall(journal := entry.subjects()[0]):
-            self._note(journal, *(yield from self._views.folds.of(Journal, entry.about)).window)
-        self._note(journal, entry)
-        texts = [it.text for it in self._recall(journal)[-self._policy.window :]]
-        entry.richness = measure_richness(texts, self._policy.decay)
+        if entry.run and entry.at is self._now:
+            # A run goes by `at`, and must not step back on moving to a node with a slow clock.
+            self._clock_time = entry.at = self._clock_time or moment(time_of(entry.id))
+        run = entry.subjects()[1]
+        if entry.tool:
+            condense(entry)
+            self._pending[run] = [entry]
+        else:
+            if not self._recall(run):
+                fold = yield from self._views.folds.of(Run, entry.about, entry.run or "")
+                self._note(run, *fold.window)
+            self._note(run, entry)
+            window = [it for it in self._recall(run)[-self._policy.window :] if not it.tool]
+            entry.richness = richness_of(window, self._policy)
         yield
 
     def _slots(self, index: int, type: str) -> Work[dict[str, Slot]]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, cast
 
-from msgspec import Meta
+from msgspec import UNSET, Meta
 from msgspec.structs import replace
 
 from gerede.errors import Overloaded
@@ -14,12 +14,12 @@ from gerede.questions.queries import LineageQuery, Plain, Timed
 from gerede.questions.scores import scores
 from gerede.questions.table import QUESTIONS, Question
 from gerede.records.blocks import encode
-from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Memory, Record, Resolution
+from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Entry, Memory, Record, Resolution
 from gerede.records.requests import MAX_RECORDS, parse
 from gerede.records.roles import Role
 from gerede.records.values import memory_name
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
-from gerede.space import learning, recall, streams
+from gerede.space import learning, recall, streams, traces
 from gerede.space.access import authorise, authorise_by_history
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
@@ -54,6 +54,10 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
         with suppress(Overloaded):
             ask = partial(scores, about=only.subjects()[0], slot=only.slot)
             accepted.scores = yield from service.read(ask, _AFTERWORD_S)
+    elif run := _only_run(records):
+        with suppress(Overloaded):
+            verdict = yield from service.read(lambda it: it.trust.verdict(*run), _AFTERWORD_S)
+            accepted.alarms, accepted.loop = verdict.alarms, verdict.loop or UNSET
     if kind is Memory:
         memories = cast(list[Memory], records)
         # A retry is not stamped.
@@ -62,6 +66,14 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
             with suppress(Overloaded):
                 accepted.similar = yield from recall.similar(service, memories[0], _AFTERWORD_S)
     return Reply(encode(accepted), 201 if (accepted.copies or 1) >= wanted else 202)
+
+
+def _only_run(records: Sequence[Record]) -> tuple[str, str] | None:
+    """The agent and the run, if all the records are entries of one."""
+    if not records or not isinstance(first := records[0], Entry):
+        return None
+    run = first.subjects()
+    return (first.about, first.run or "") if all(it.subjects() == run for it in records) else None
 
 
 def _write_copies(service: Service, records: Sequence[Record], query: WriteQuery) -> Task[Accepted]:
@@ -131,6 +143,7 @@ ROUTES = [
     *learning.ROUTES,
     *recall.ROUTES,
     *streams.ROUTES,
+    *traces.ROUTES,
     Route(
         "GET", "/v1/status", Role.READER, _status, "This node and its peers.", Timed, None, Status
     ),

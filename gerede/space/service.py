@@ -41,6 +41,8 @@ class Service:
     quotas: Quotas
     clock: Callable[[], Now]
     status: Callable[[], Status]
+    # Behind the digests of content that is not stored.
+    digest_key: Callable[[], bytes]
     # Once set, nobody should wait any more.
     closing: bool = False
     # Whether the code for it has been loaded.

@@ -46,10 +46,12 @@ class Space:
         carry_out: Callable[[Outward], object] = lambda effect: None,
         solve: Solve | None = None,
         embedder: Embedder | None = None,
+        digest_key: Callable[[], bytes] | None = None,
     ) -> None:
         """Without `settings` it is no node: it has no peers, and opens any cluster's directory.
 
         It then fits only when it is asked to. Without `solve`, fitting runs in a child process.
+        Without `digest_key`, the digests of traces match only for as long as it is open.
         """
         # For the status. The driver sets them, and makes them happen.
         self.faults: Faults | None = None
@@ -78,6 +80,7 @@ class Space:
             self.quotas,
             clock,
             self.status,
+            cache(digest_key or partial(rng.randbytes, 32)),
         )
 
     # Its life.

@@ -15,7 +15,7 @@ from gerede.cache import Cache
 from gerede.index.index import Change, Index
 from gerede.index.register import Lens
 from gerede.index.versions import Version, Versions, revised
-from gerede.model import agents, cases, claims, fits, knowledge  # noqa: F401
+from gerede.model import agents, cases, claims, fits, knowledge, runs  # noqa: F401
 from gerede.model.fold import Fold
 from gerede.model.policy import Policy, PolicyHistory
 from gerede.records.kinds import Record
@@ -34,7 +34,9 @@ _ENTRY_BYTES = 200
 _MAX_MEMO_BYTES = 256 << 20
 _CURRENT = -1
 
-FAMILIES = {fold.family: fold for fold in Fold.__subclasses__()}
+FAMILIES = {
+    it.family: it for fold in Fold.__subclasses__() for it in fold.__subclasses__() or [fold]
+}
 
 
 @dataclass(slots=True)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from gerede.exact import total
 from gerede.index.versions import Kept
 from gerede.model import trust
-from gerede.model.agents import Dossier, Journal
-from gerede.model.coherence import assess
+from gerede.model.agents import Dossier
 from gerede.model.ratings import Rated, surprise
+from gerede.model.runs import Journal, Run, Verdict, judge_agent, judge_run
 from gerede.records.ids import nearest_second
 from gerede.replies import Coherence, Derivation, RatingAnswer, ShownRating, TrustAnswer
 from gerede.views.folds import Folds
@@ -52,6 +52,12 @@ class Trust:
             yield from self._conduct.make(agent, self._assess(agent))
         )
 
+    def verdict(self, agent: str, run: str) -> Work[Verdict]:
+        """How a run stands after its latest step."""
+        policy = yield from self._folds.policy()
+        dossier = yield from self._folds.of(Dossier, agent)
+        return judge_run((yield from self._folds.of(Run, agent, run)), dossier, policy)
+
     def answer(self, agent: str) -> Work[TrustAnswer]:
         yield from self.ratings.settle((agent,))
         rated = yield from self.ratings.current(agent)
@@ -94,10 +100,14 @@ class Trust:
     def _assess(self, agent: str) -> Work[Conduct]:
         policy = yield from self._folds.policy()
         dossier = yield from self._folds.of(Dossier, agent)
-        journal = yield from self._folds.of(Journal, agent)
-        coherence, alarms = assess(
-            journal.window, journal.records, dossier.directives, dossier.complexity, policy
-        )
+        runs: dict[str, Verdict] = {}
+        while True:
+            journal = yield from self._folds.of(Journal, agent)
+            if not (unjudged := sorted(journal.shares().keys() - runs.keys())):
+                break
+            for run in unjudged:
+                runs[run] = yield from self.verdict(agent, run)
+        coherence, alarms, _ = judge_agent(journal, runs, dossier, policy)
         return Conduct(coherence, alarms, dossier.muted)
 
     def _weigh(self, agent: str) -> Work[float]:

@@ -23,6 +23,7 @@ from gerede.views.folds import FAMILIES, Folds
 from gerede.views.lessons import Lessons
 from gerede.views.passages import Passages
 from gerede.views.ratings import Ratings
+from gerede.views.timelines import Timelines
 from gerede.views.trust import Trust
 from gerede.work import Work
 
@@ -64,6 +65,7 @@ class Views:
         self.versions = Versions() if live else index.versions
         self.folds = Folds(db, index, lens, self.versions)
         self.trust = Trust(self.folds, Ratings(db, index, self.folds))
+        self.timelines = Timelines(index, self.folds)
         self.disputes = Disputes(db, index, self.folds)
         self.lessons = Lessons(db, index, self.folds)
         self.passages: Passages = live.passages if live else Passages(db, index, self.folds)

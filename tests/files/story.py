@@ -22,6 +22,7 @@ def tell(api):
         {"kind": "memory", "source": "ann", "text": "The db is down", "run": "r", "note": "seen"},
         {"kind": "outcome", "agent": "ann", "opponent": "bob", "score": 1},
         *[{"kind": "entry", "source": "ann", "text": "again\u2028and again", "action": "wait"}] * 3,
+        *[{"kind": "entry", "source": "ann", "run": "r1", "tool": "ls", "args": {"a": 1}}] * 4,
         row | {"source": "ann", "slot": "answer", "value": "A", "belief": 0.8},
         row | {"source": "bob", "slot": "answer", "value": {"b": [1.5, None]}},
         row | {"source": "cy", "slot": "answer", "value": "The letter A"},

@@ -50,7 +50,7 @@ def test_answers_with_something_in_them_match_the_document(start_cluster, model_
     cluster.mesh()
     api = cluster.apis[0]
     names = {"id": tell(api), "claim": "db", "agent": "ann", "fact": "built"}
-    names |= {"type": "quiz", "case": "q1"}
+    names |= {"type": "quiz", "case": "q1", "run": "r1"}
     teach(api)
     queries = {"/v1/search": {"q": "db"}, "/v1/claims/{claim}": {"explain": True}}
     queries["/v1/cases/{type}/{case}/scores"] = {"slot": "answer"}

@@ -209,7 +209,7 @@ def test_every_process_gets_the_same_bits(seed):
     }
     printed = subprocess.check_output([sys.executable, __file__], env=environment, text=True)
     # Nodes must agree, so a change to this digest is a change to the model.
-    assert printed.strip() == digest_of_many_windows() == "8c906a1f69086fc4"
+    assert printed.strip() == digest_of_many_windows() == "6c88b727a0aa6e79"
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ READS = """
     case-types/{type}/evaluation  claims/{claim}/scores  cases/{type}/{case}/scores
     case-types/{type}/sources  sources  evaluation  fits  review
     recall  agents/{agent}/inbox  cases/{type}/{case}/suggestions
+    runs  agents/{agent}/runs  agents/{agent}/runs/{run}  agents/{agent}/runs/{run}/steps
     policy  records  records/{id}  search  answers/digest  events  export  status  whoami
 """
 # The console's files are the same for everyone, so one stands for all of them.
@@ -58,6 +59,7 @@ LEAST_ROLE = {
     **{f"GET {path}": None for path in PUBLIC.split()},
     "POST /v1/learn": "judge",
     "POST /mcp": "reader",
+    "POST /v1/traces": "agent",
     "GET /metrics": "reader",
     "GET /v1/backup": "admin",
     "PUT /v1/faults": "admin",
@@ -65,6 +67,7 @@ LEAST_ROLE = {
 }
 # What these answer to a caller who is let in, given the names below. The rest succeed.
 REFUSED_LATER = {"DELETE /v1/peers/{node}": 404, "POST /v1/learn": 200, "POST /mcp": 406}
+REFUSED_LATER["POST /v1/traces"] = 200
 QUERIES = {
     "/v1/search": "?q=walk",
     "/v1/recall": "?q=walk",
@@ -75,6 +78,7 @@ NOT_RELAYED = {"GET /v1/events", "GET /v1/export", "GET /v1/backup", "GET /metri
 
 @pytest.fixture(scope="module")
 def names(guarded):
+    guarded.apis[0].write("entries", {"agent": "walk", "run": "walk", "tool": "walk"}, copies=2)
     (id,) = guarded.apis[0].write("case-types", CASE_TYPE, copies=2, timeout=60)
     return {"id": id}
 

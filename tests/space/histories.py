@@ -83,6 +83,14 @@ def _profile(rng, *_):
     return {"agent": rng.choice(AGENTS), **rng.choice([{"start": start}, {"directives": 3}])}
 
 
+def _entry(rng, *_):
+    if rng.random() < 0.35:
+        prose = {"text": rng.choice("ab") * 30, "richness": rng.random() / 2}
+        return prose | rng.choice([{}, {}, {"run": "r", "agent": "ant"}])
+    call = {"agent": "ant", "run": rng.choice("rrrs"), "tool": "t", "result_digest": "0"}
+    return call | {"args_digest": rng.choice("112"), "error": rng.choice([None, None, "E"])}
+
+
 def _policy(rng, *_):
     return rng.choice([{"period_seconds": 7200}, {"tau": 1.0}, {"window": 2}, {"window": 3}])
 
@@ -96,7 +104,7 @@ _MAKERS = {
     "alias": (4, _alias),
     "closing": (3, lambda rng, *_: _case(rng) | {"closed": rng.random() < 0.6}),
     "profile": (3, _profile),
-    "entry": (6, lambda rng, *_: {"text": rng.choice("ab") * 30, "richness": rng.random() / 2}),
+    "entry": (18, _entry),
     "listener": (3, lambda rng, *_: {"listening": rng.random() < 0.8, "min_weight": rng.random()}),
     "announcement": (4, lambda rng, *_: {"fact": rng.choice("fg"), "body": rng.randrange(9)}),
     "absorption": (1, lambda rng, *_: {"fact": rng.choice("fg")}),

@@ -8,8 +8,15 @@ import pytest
 
 from gerede.index import index
 from gerede.index.register import Lens
-from gerede.questions import answers, lists
-from gerede.questions.queries import ClaimsQuery, Paged, RecordsQuery, TrustQuery
+from gerede.questions import answers, lists, runs
+from gerede.questions.queries import (
+    ClaimsQuery,
+    Paged,
+    RecordsQuery,
+    RunsQuery,
+    StepsQuery,
+    TrustQuery,
+)
 from gerede.records.blocks import encode
 from gerede.sqlite import scratch
 from gerede.views import folds, ratings
@@ -38,7 +45,10 @@ def everything(views):
     for agent in AGENTS:
         questions += [answers.knows(views, agent, fact) for fact in "fg"]
         questions += [it(views, page, agent) for it in (lists.derivations, lists.lineage)]
-        questions.append(lists.coherence(views, page, agent))
+        questions.append(runs.coherence(views, page, agent))
+    questions.append(runs.runs(views, RunsQuery()))
+    for it in finish(runs.runs(views, RunsQuery())).items:
+        questions.append(runs.steps(views, StepsQuery(), it.agent, it.run))
     return [encode(finish(question)) for question in questions]
 
 
@@ -61,6 +71,8 @@ def feed_roughly(desk, lines, rng):
                 reads.append(answers.digest(desk.views))
             case 7:
                 reads.append(desk.views.disputes.catch_up())
+            case 8:
+                reads.append(runs.runs(desk.views, RunsQuery()))
             case 6:
                 reads.append(desk.views.trust.weights([rng.choice(AGENTS)]))
         for read in reads:

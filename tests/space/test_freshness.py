@@ -19,7 +19,7 @@ from gerede.index import index
 from gerede.index.versions import Kept
 from gerede.model.agents import Dossier
 from gerede.model.claims import Claim
-from gerede.questions import answers, history, learning, lists
+from gerede.questions import answers, history, learning, lists, runs
 from gerede.questions.queries import ClaimsQuery, ReviewQuery
 from gerede.records.ids import last_id_at
 from gerede.records.roles import OWNER
@@ -201,6 +201,15 @@ def a_fold_and_its_memo_go_with_a_retraction(open_desk):
     assert desk.ask(answers.claim, "c").opinions == 2
     retract(desk, id)
     assert desk.ask(answers.claim, "c").opinions == 1
+
+
+@story
+def a_timeline_goes_with_a_retraction(open_desk):
+    desk = open_desk()
+    id, _ = desk.write(*[record("entry", run="r", tool="t")] * 2)
+    assert desk.ask(runs.run, "s", "r").steps == 2
+    retract(desk, id)
+    assert desk.ask(runs.run, "s", "r").steps == 1
 
 
 @story

@@ -7,6 +7,7 @@ from aiohttp.http import HttpProcessingError
 
 from gerede.errors import Malformed, TooLarge, TooSlow, UnsupportedMedia
 from gerede.records.requests import MAX_REQUEST_BYTES
+from gerede.space import NATIVE, Dialect
 
 # A body may pause for this long, and take six times as long in all.
 BODY_PAUSE_S = 10.0
@@ -14,14 +15,22 @@ BODY_PAUSE_S = 10.0
 MAX_OTHER_BYTES = 256 << 10
 
 
-def announced_size(request: web.BaseRequest) -> int:
+def media_type(request: web.BaseRequest) -> str:
+    return request.headers.get(hdrs.CONTENT_TYPE, "").partition(";")[0].strip().lower()
+
+
+def announced_size(request: web.BaseRequest, dialect: Dialect = NATIVE) -> int:
     """The most that the body can be. Refuses one that its headers rule out."""
     headers = request.headers
-    # A form can post to any origin, but not with this type.
-    if headers.get(hdrs.CONTENT_TYPE, "").partition(";")[0].strip().lower() != "application/json":
-        raise UnsupportedMedia("send the body as `Content-Type: application/json`")
-    if hdrs.CONTENT_ENCODING in headers:
-        raise UnsupportedMedia("send the body without a `Content-Encoding`")
+    # A form can post to any origin, but not with these types.
+    if media_type(request) not in dialect.media_types:
+        types = "` or `".join(dialect.media_types)
+        raise UnsupportedMedia(f"send the body as `Content-Type: {types}`")
+    if hdrs.CONTENT_ENCODING in headers and (
+        headers[hdrs.CONTENT_ENCODING].lower() not in dialect.encodings
+    ):
+        others = "".join(f", or with {it}" for it in dialect.encodings)
+        raise UnsupportedMedia(f"send the body without a `Content-Encoding`{others}")
     unstated = request.content.total_bytes if request.content.is_eof() else MAX_REQUEST_BYTES
     size = int(headers.get(hdrs.CONTENT_LENGTH, unstated))
     _check(size, MAX_REQUEST_BYTES)

@@ -9,7 +9,7 @@ from gerede.records.kinds import Delivery
 from gerede.records.roles import Role
 from gerede.records.values import Id, Name
 from gerede.replies import Accepted, Problem
-from gerede.space import PROBLEM_TYPE, Route, parameters
+from gerede.space import NATIVE, PROBLEM_TYPE, Route, parameters
 from gerede_node.api import relay
 from gerede_node.api.schemas import Form, Schema, Schemas
 
@@ -21,7 +21,7 @@ same records give the same answers. Names in a path are percent-encoded, `/` inc
 A node that asks for tokens takes them as `Authorization: Bearer …`; `gerede token` makes one."""
 
 _ERRORS = {
-    400: "The body is not JSON.",
+    400: "The body is not JSON or, for traces, not OTLP.",
     401: "The token is missing, bad, expired or revoked.",
     403: "The caller's role, `Host` or `Origin` does not allow this.",
     404: "There is no such case type, record or peer.",
@@ -29,7 +29,7 @@ _ERRORS = {
     409: "The case is closed, the target is not held here, or the peer is running.",
     410: "The cursor is from another node, or from before a restore.",
     413: "The request, the array or a record is over its limit.",
-    415: "The body is not plain `application/json`.",
+    415: "The body is not plain `application/json` or, for traces, in one of OTLP's forms.",
     422: "A name, parameter or field is invalid. Nothing was stored.",
     429: "The caller holds too much open. See `Retry-After`.",
     502: "The node named in `Gerede-Node` does not answer.",
@@ -83,7 +83,7 @@ def _operation(route: Route, schemas: Schemas) -> Schema:
         "security": [] if is_open else [{"token": []}, {}],
         "parameters": accepted,
         "responses": _successes(route, schemas)
-        | {str(status): {"$ref": f"#/components/responses/Error{status}"} for status in errors},
+        | {str(status): _refusal(route, status, schemas) for status in errors},
     }
     if route.body is not None:
         form = Form.MIXED if Delivery in get_args(route.body) else Form.NEW
@@ -92,6 +92,12 @@ def _operation(route: Route, schemas: Schemas) -> Schema:
             "content": _content(route.body, form, schemas),
         }
     return operation
+
+
+def _refusal(route: Route, status: int, schemas: Schemas) -> Schema:
+    if route.dialect is NATIVE:
+        return {"$ref": f"#/components/responses/Error{status}"}
+    return _error(status, _content(route.dialect.refusal, Form.STORED, schemas))
 
 
 def _operation_id(route: Route) -> str:

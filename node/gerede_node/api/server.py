@@ -8,11 +8,11 @@ from time import perf_counter
 from typing import Any
 
 import structlog
-from aiohttp import web
+from aiohttp import hdrs, web
 
 from gerede.errors import Invalid, Overloaded, RequestError, SetupError
 from gerede.records.roles import Role
-from gerede.space import Call, Paged, Reply, Route, Router, problem, read_call, read_name
+from gerede.space import NATIVE, Call, Paged, Reply, Route, Router, read_call, read_name
 from gerede_node.api import bodies, mcp, relay
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
@@ -87,12 +87,13 @@ class Server:
                 if reply.rest:
                     reply = await self._stream(request, reply)
         except RequestError as error:
-            reply = self._refuse(request, error)
+            reply = self._refuse(request, route, error)
         except ConnectionError:
             raise
         except Exception:
             log.exception("request_failed", route=route and route.path)
-            reply = self._refuse(request, RequestError("the node failed; its log has the cause"))
+            failure = RequestError("the node failed; its log has the cause")
+            reply = self._refuse(request, route, failure)
         method, label = (route.method, route.path) if route else ("", "")
         node.metrics.request(method, label, reply.status, perf_counter() - start)
         if not isinstance(reply, Reply):
@@ -131,7 +132,10 @@ class Server:
 
     async def _write(self, request: web.BaseRequest, call: Call[Any]) -> Reply:
         space, run = self._node.space, self._node.slicer.run
-        if (size := bodies.announced_size(request)) <= _SMALL_BYTES:
+        if (dialect := call.route.dialect) is not NATIVE:
+            call.media = bodies.media_type(request)
+            call.is_compressed = hdrs.CONTENT_ENCODING in request.headers
+        if (size := bodies.announced_size(request, dialect)) <= _SMALL_BYTES:
             call.body = await bodies.read(request)
             return await run(space.serve(call))
         space.check_room()
@@ -165,8 +169,9 @@ class Server:
         if self._in_turn > MAX_IN_TURN:
             raise Overloaded("too many requests have come at once; try again shortly")
 
-    def _refuse(self, request: web.BaseRequest, error: RequestError) -> Reply:
+    def _refuse(self, request: web.BaseRequest, route: Route | None, error: RequestError) -> Reply:
         if request.writer.output_size and request.transport:
             # Too late for a status. Cutting the stream tells the client that it is not whole.
             request.transport.abort()
-        return problem(error.with_traceback(None))
+        dialect = route.dialect if route else NATIVE
+        return dialect.refuse(error.with_traceback(None), bodies.media_type(request))

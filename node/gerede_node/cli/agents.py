@@ -22,8 +22,8 @@ _HISTORIES: dict[str, Columns] = {
         "start", "outcomes", "score", "posterior.rating", "posterior.deviation", "spike"
     ),
     "coherence": {
-        **fields("id", "coherence.score", "repeated", "alarms", "action"),
-        "text": lambda it: it["text"][:60],
+        **fields("id", "coherence.score", "repeated", "alarms", "run", "action"),
+        "text": lambda it: it["tool"] or it["text"][:60],
     },
 }
 
@@ -43,22 +43,6 @@ def score(client: Client, agent: str, score: float, **details: Any) -> str:
       gerede score scout 0.5 --opponent probe --as judge
     """
     return client.score(agent, score, **details)
-
-
-@click.command()
-@click.argument("text")
-@option("--action", help="A label for the kind of step.")
-@option("--entropy", type=float, help="The agent's own measure, 0 to 1.")
-@option("--distance", type=float, help="How far it has drifted from its task.")
-@writes_record
-def journal(client: Client, text: str, **details: Any) -> str:
-    """Add a step to an agent's journal.
-
-    \b
-    Examples:
-      gerede journal "Restarted the replica" --action restart --as fixer
-    """
-    return client.journal(text, **details)
 
 
 @click.command()

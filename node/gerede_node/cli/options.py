@@ -11,7 +11,7 @@ from gerede_node.cli.output import print_json, safe
 
 if TYPE_CHECKING:
     from gerede import Client
-    from gerede.replies import Passage, Scores
+    from gerede.replies import Loop, Passage, Scores
 
 F = TypeVar("F", bound=Callable[..., Any])
 Command = Callable[..., Any]
@@ -105,8 +105,14 @@ def writes_record(command: Callable[..., str]) -> Command:
 
 
 def _tell(
-    scores: "Scores | None" = None, claim: str = "", similar: Sequence["Passage"] = ()
+    scores: "Scores | None" = None,
+    claim: str = "",
+    similar: Sequence["Passage"] = (),
+    alarms: Sequence[str] = (),
+    loop: "Loop | None" = None,
 ) -> Iterator[str]:
+    for alarm in alarms:
+        yield f"alarm: {alarm} ({loop})" if alarm == "looping" else f"alarm: {alarm}"
     if claim:
         yield f"Its claim is {claim}."
     for it in similar:

@@ -23,6 +23,7 @@ from gerede_node.cli.reading import Reader, fields, limit_option, reads
 
 # Shown in columns of their own, or of interest only to nodes.
 _ASIDE = {"piece", "id", "kind", "source", "at", "key", "sent", "evidence", "richness"}
+_ASIDE |= {"args_digest", "result_digest"}
 _RETRY_S = 1.0
 
 

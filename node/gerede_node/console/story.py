@@ -158,6 +158,24 @@ _LOOP = [
     ("edit", "Raised the timeout in settings.py and will try again"),
 ]
 
+# A run that gets stuck, and the one after it: each call's tool, arguments and result.
+_HEALTH = ("get_health", {"service": "checkout"}, {"status": 502, "pool": "exhausted"})
+_RESTART = ("restart", {"service": "checkout"}, "restarted 4 workers")
+_RUNS: dict[str, list[tuple[str, Any, Any]]] = {
+    "restart-checkout": [
+        ("list_services", {}, ["cart", "checkout", "search"]),
+        ("read_logs", {"service": "checkout", "lines": 200}, "timeout waiting for a connection"),
+        *(_RESTART, _HEALTH) * 3,
+        ("page_oncall", {"team": "database"}, "paged"),
+    ],
+    "roll-back-checkout": [
+        ("list_releases", {"service": "checkout"}, ["2.13.2", "2.13.1"]),
+        ("deploy", {"service": "checkout", "release": "2.13.1"}, "started"),
+        *(("get_rollout", {"service": "checkout"}, f"{done} of 4 workers") for done in range(1, 5)),
+        ("get_health", {"service": "checkout"}, {"status": 200}),
+    ],
+}
+
 
 def opinion(source: str, claim: str, sure: float) -> Record:
     """Most of the mass goes to one side, and a little to the other."""
@@ -203,6 +221,9 @@ def _journals() -> Iterator[tuple[int, Record]]:
         for age, (action, text) in enumerate(reversed(steps)):
             entry = record("entry", agent, action=action, text=text)
             yield 4 + 3 * age, entry | ({"entropy": 0.91} if agent == "guesser" else {})
+    calls = [(run, *call) for run, steps in _RUNS.items() for call in steps]
+    for age, (run, tool, args, result) in enumerate(reversed(calls)):
+        yield 3 + age, record("entry", "deployer", run=run, tool=tool, args=args, result=result)
 
 
 def _claims(rng: Random) -> Iterator[tuple[int, Record]]:

@@ -25,7 +25,7 @@ _RECORDS_READ = 200
 _TEXT_CHARACTERS = 2000
 _LONGEST_WAIT_S = 20
 
-WRITERS = ("remember", "say", "set_slot", "announce", "inbox")
+WRITERS = ("remember", "say", "set_slot", "announce", "inbox", "journal")
 READERS = ("recall", "claim", "case", "fact", "trust", "search")
 
 Claim = Annotated[str, Meta(description="The `name` that recall gave, or a short one: db-is-down")]
@@ -267,6 +267,27 @@ class Tools:
         answer = await self._client.fact(fact)
         [label] = await self._labels([answer.source]) if answer.source else [{}]
         return {"fact": fact, "announced": answer.announced, **label, "body": _cut(answer.body)}
+
+    async def journal(
+        self,
+        run: Annotated[
+            str, Meta(description="A name for your task, the same at each of its steps")
+        ],
+        tool: Annotated[str, Meta(description="The tool that you called")] = "",
+        args: Annotated[Any, Meta(description="Its arguments; {} if it took none")] = None,
+        result: Annotated[Any, Meta(description="What it returned, unchanged")] = None,
+        error: Annotated[str, Meta(description="How it failed, if it did")] = "",
+        poll: Annotated[bool, Meta(description="Whether the call only waits for news")] = False,
+        text: Annotated[str, Meta(description="What you did, if you called no tool")] = "",
+    ) -> Any:
+        """Record a step that you have just taken, and learn whether you are going round in circles.
+
+        The team can read it, so leave secrets out. If the result has `advice`, follow it.
+        """
+        call = {"args": args, "error": error or None} | ({"result": result} if tool else {})
+        step = {"run": run, "text": text or None, "tool": tool or None, "poll": poll}
+        told = await self._client.journal_many([step | call])
+        return {"alarms": told.alarms, **({"advice": told.loop.advice} if told.loop else {})}
 
     async def trust(
         self, agent: Annotated[str, Meta(description="Leave it out for the most trusted")] = ""

@@ -13,6 +13,7 @@ import { clusterPage } from "./pages/cluster.js";
 import { factPage, factsPage } from "./pages/knowledge.js";
 import { claimsFitPage, learningPage, slotFitPage } from "./pages/learning.js";
 import { reviewPage } from "./pages/review.js";
+import { runPage, runsPage } from "./pages/runs.js";
 import { searchPage } from "./pages/search.js";
 import { button, heading } from "./parts/blocks.js";
 import { notice } from "./parts/dialog.js";
@@ -23,6 +24,7 @@ import { name } from "./parts/text.js";
 const SECTIONS = new Map([
   ["cluster", ["Cluster", clusterPage]],
   ["agents", ["Agents", agentsPage, agentPage]],
+  ["runs", ["Runs", runsPage, runsPage, runPage]],
   ["claims", ["Claims", claimsPage, claimPage]],
   ["cases", ["Cases", casesPage, casesPage, casePage]],
   ["review", ["Review", reviewPage]],

@@ -6,13 +6,16 @@ import { ratingChart } from "../charts/rating.js";
 import { h } from "../core/dom.js";
 import { count, fraction, plural } from "../core/format.js";
 import { read } from "../core/live.js";
+import { href } from "../core/place.js";
 import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
 import { mute } from "../parts/forms.js";
+import { runsTable } from "../parts/runs.js";
 import { agent as agentLink, ago, alarms, link, name, tag, value } from "../parts/text.js";
 
 const PERIODS = 120;
 const ENTRIES = 12;
 const FACTS = 12;
+const RUNS = 6;
 const ALARMS = {
   collapsed: "Its behaviour has narrowed to a few moves.",
   death_spiral: "Its results have fallen suddenly and far.",
@@ -26,6 +29,8 @@ function equation({ weight, muted, opinion, coherence }, policy) {
   const sum = `belief ${fraction(opinion.belief)} + uncertainty ${fraction(opinion.uncertainty)} × prior ${fraction(coherence.prior)}`;
   const measured = (what) =>
     coherence[what] === null ? "not measured yet" : `${what} ${fraction(coherence[what])}`;
+  const isByLoop = coherence.entropy === null && coherence.temporal_factor < 1;
+  const temporal = isByLoop ? "from its recent runs" : measured("entropy");
   return h(
     "dl.figures.equation",
     figure("Weight", fraction(weight), "what its word counts for"),
@@ -35,7 +40,7 @@ function equation({ weight, muted, opinion, coherence }, policy) {
       fraction(Math.min(earned, policy.max_weight)),
       earned > policy.max_weight ? "the most there is" : sum,
     ),
-    figure("Temporal", fraction(coherence.temporal_factor), measured("entropy")),
+    figure("Temporal", fraction(coherence.temporal_factor), temporal),
     figure("Richness", fraction(coherence.richness_factor), measured("richness")),
     figure(
       "Distance",
@@ -69,8 +74,8 @@ function conduct({ coherence }, steps, policy) {
   const { entropy, entries, temporal_factor, optimal_entropy } = coherence;
   const excused = entropy !== null && temporal_factor === 1 && entropy !== optimal_entropy;
   const why =
-    entries < policy.window
-      ? `The curve applies from ${policy.window} journal entries on.`
+    entropy === null || entries < policy.window
+      ? `The curve applies from ${policy.window} entries of prose in a row.`
       : "It is above the curve, as nothing else in its journal suggests trouble.";
   return section(
     "Coherence",
@@ -81,18 +86,18 @@ function conduct({ coherence }, steps, policy) {
       policy,
     ),
     entropy !== null && legend(["together", "now"], ["uncertainty", "after earlier entries"]),
-    (excused || entries < policy.window) && h("p.quiet", why),
+    (excused || entropy === null || entries < policy.window) && h("p.quiet", why),
   );
 }
 
 function journal(agent, { items, next }) {
   const entry = { source: agent, action: "read", text: "Opened the logs" };
   if (!items.length) return empty("Its journal is empty. Add a step:", ["entries", entry]);
-  const step = ({ id, action, text, repeated }) =>
+  const step = ({ id, action, tool, text, repeated }) =>
     h(
       "li",
       { key: id, class: repeated && "repeated" },
-      h("span", action && h("code", name(action)), value(text, 400)),
+      h("span", (tool ?? action) && h("code", name(tool ?? action)), (text || !tool) && value(text, 400)),
       repeated && tag("repeated", "bad"),
       ago(id),
     );
@@ -119,6 +124,7 @@ export function agentPage(query, agent) {
   const policy = read(["policy"]);
   const derivations = read(["trust", agent, "derivations"], { limit: PERIODS });
   const steps = read(["trust", agent, "coherence"], { limit: ENTRIES, cursor: query.entries });
+  const runs = read(["agents", agent, "runs"], { limit: RUNS }).data?.items ?? [];
   const known = read(["agents", agent, "lineage"], { limit: FACTS, cursor: query.facts });
   const view = (trust, policy) => [
     equation(trust, policy),
@@ -131,6 +137,8 @@ export function agentPage(query, agent) {
         `${count(trust.coherence.entries)} in all, newest first`,
         loaded(steps, (it) => journal(agent, it)),
       ),
+      runs.length > 0 &&
+        section("Runs", h("a", { href: href(["runs", agent]) }, "All its runs"), runsTable(runs)),
       section("Knows", null, loaded(known, lineage)),
     ),
   ];

@@ -1,0 +1,1 @@
+"""OpenTelemetry traces: OTLP's two encodings, and the steps that GenAI spans stand for."""

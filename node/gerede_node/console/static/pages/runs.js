@@ -1,0 +1,148 @@
+// Runs: a list of them, and one as a timeline with its loops marked.
+
+import { h } from "../core/dom.js";
+import { count, plural, second } from "../core/format.js";
+import { read } from "../core/live.js";
+import { amended } from "../core/place.js";
+import { choices, empty, heading, loaded, pager, section } from "../parts/blocks.js";
+import { runAlarms, runsTable } from "../parts/runs.js";
+import { agent as agentLink, name, some, tag, value } from "../parts/text.js";
+
+const RUNS = 50;
+const STEPS = 100;
+// How many steps are shown before a loop that is jumped to.
+const LEAD = 3;
+const MAX_TOOLS = 6;
+const FOLDED_CHARS = 200;
+const SHAPES = {
+  cycle: "The same calls, with the same results",
+  failure: "The same call, failing again",
+  prose: "The same words",
+};
+
+export function runsPage(query, agent) {
+  const place = agent === undefined ? ["runs"] : ["agents", agent, "runs"];
+  const runs = read(place, { limit: RUNS, cursor: query.cursor, alarm: query.alarm });
+  const step = { source: agent ?? "coder", run: "fix-1", tool: "ls", args: {}, result: "a.py" };
+  function view({ items, next }) {
+    if (items.length || next) return [runsTable(items, agent === undefined), pager(next)];
+    if (query.alarm) return h("p.quiet", "No run has looped.");
+    return empty("No step has named a run yet. Journal one:", ["entries", step]);
+  }
+  const filters = choices("Which runs", [
+    ["All", { alarm: null }],
+    ["Looped", { alarm: "looping" }],
+  ]);
+  return [
+    heading({
+      above: agent === undefined ? undefined : [["Runs", "runs"]],
+      title: agent === undefined ? "Runs" : ["Runs of ", agentLink(agent)],
+      lede: "What the agents did, step by step, and where they stopped making progress.",
+    }),
+    section("Latest first", filters, loaded(runs, view)),
+  ];
+}
+
+const startAt = (number) => amended({ first: number > LEAD + 1 ? number - LEAD : null });
+
+/** The whole run from left to right, with its loops and the steps that are on this page. */
+function overview({ steps, loops }, first) {
+  const span = (from, to) => ({
+    style: `left: ${((from - 1) / steps) * 100}%; width: ${((to - from + 1) / steps) * 100}%`,
+  });
+  const last = Math.min(steps, first + STEPS - 1);
+  return h(
+    "div.overview",
+    { "aria-hidden": "true" },
+    h(
+      "div",
+      loops.map((it) => h("i.looped", span(it.steps[0], it.last))),
+      steps > STEPS && first <= last && h("i.shown", span(first, last)),
+    ),
+    h("small", h("span", "step 1"), h("span", `step ${count(steps)}`)),
+  );
+}
+
+function loop({ shape, steps, last, tools }) {
+  const range = `Steps ${count(steps[0])} to ${count(last)}`;
+  return h(
+    "li",
+    { key: steps[0] },
+    h("a", { href: startAt(steps[0]) }, range),
+    ` · ${SHAPES[shape]}`,
+    tools.length > 0 && [": ", some(tools, (it) => h("code", name(it)), MAX_TOOLS)],
+  );
+}
+
+/** A long value opens in place. */
+function folded(content) {
+  const [short, whole] = [value(content, FOLDED_CHARS), value(content, Infinity)];
+  const isLong = JSON.stringify(content).length > FOLDED_CHARS;
+  return isLong ? h("details", h("summary", short), whole) : short;
+}
+
+function step(it) {
+  return h(
+    "li",
+    { key: it.id, class: it.in_loop && "looped" },
+    h("span.number", count(it.number)),
+    h(
+      "div",
+      h(
+        "header",
+        (it.tool ?? it.action) && h("code", name(it.tool ?? it.action)),
+        it.error && tag(value(it.error, 60), "warn"),
+        it.poll && tag("poll"),
+        it.repeats && tag(`repeats step ${count(it.repeats)}`, it.in_loop && "bad"),
+        h("time", { datetime: it.at }, second(Date.parse(it.at))),
+      ),
+      it.text && h("div", folded(it.text)),
+      it.args !== undefined && h("div.args", folded(it.args)),
+      it.result !== undefined && h("div.result", folded(it.result)),
+      it.in_loop && h("span.unseen", "in the loop"),
+    ),
+  );
+}
+
+export function runPage(query, agent, run) {
+  const first = Math.max(1, Number.parseInt(query.first) || 1);
+  const found = read(["agents", agent, "runs", run]);
+  const steps = read(["agents", agent, "runs", run, "steps"], { first, limit: STEPS });
+  const turn = (text, to) => h("a", { href: amended({ first: to > 1 ? to : null }) }, text);
+  function timeline({ items, next }) {
+    const calls = items.filter((it) => it.tool);
+    const bare = calls.length > 0 && calls.every((it) => !("args" in it || "result" in it));
+    return [
+      bare && h("p.quiet", "No arguments or results were stored with these calls."),
+      h("ol.steps", items.map(step)),
+      (first > 1 || next) &&
+        h(
+          "p.pager",
+          first > 1 && turn("← Earlier steps", first - STEPS),
+          next && turn("Later steps →", first + items.length),
+        ),
+    ];
+  }
+  const view = (it) => [
+    overview(it, first),
+    it.loops.length > 0 &&
+      section(it.truncated ? "Latest loops" : "Loops", null, h("ul.loops", it.loops.map(loop))),
+    section("Timeline", null, loaded(steps, timeline)),
+  ];
+  return [
+    heading({
+      above: [
+        ["Runs", "runs"],
+        [agent, "runs", agent],
+      ],
+      title: name(run),
+      lede: found.data && [
+        `${plural(found.data.steps, "step")} by `,
+        agentLink(agent),
+        `, from ${second(Date.parse(found.data.started))}.`,
+        runAlarms(found.data),
+      ],
+    }),
+    loaded(found, view),
+  ];
+}
