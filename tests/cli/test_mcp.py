@@ -54,7 +54,7 @@ async def test_an_agent_works_with_its_team(api):
         # It listens before any tool has been called.
         api.write("announcements", {"source": "probe", "fact": "built", "body": {"image": 42}})
         tools = (await agent.list_tools()).tools
-        assert len(tools) == 11
+        assert len(tools) == 12
         for tool in tools:
             properties = tool.input_schema["properties"]
             assert tool.description
@@ -62,6 +62,17 @@ async def test_an_agent_works_with_its_team(api):
             for it in properties.values():
                 assert it["type"] in ("string", "number", "integer", "boolean")
                 assert it.keys() <= {"type", "description", "minimum", "maximum"}
+
+        step = {
+            "run": "r",
+            "tool": "ping",
+            "args": '{"host": "db"}',
+            "error": "timeout",
+            "text": "",
+        }
+        *before, last = [await call(agent, "journal", **step) for _ in range(3)]
+        assert before == [{"alarms": []}] * 2 and last["alarms"] == ["looping"]
+        assert last["advice"].startswith("You are in a loop: steps 1, 2, 3 call ping")
 
         await call(agent, "announce", fact="looked", body="all quiet")
         news = await call(agent, "inbox", wait=3600)

@@ -270,9 +270,7 @@ class Tools:
 
     async def journal(
         self,
-        run: Annotated[
-            str, Meta(description="A name for your task, the same at each of its steps")
-        ],
+        run: Annotated[str, Meta(description="A name for your task, the same at each step")],
         tool: Annotated[str, Meta(description="The tool that you called")] = "",
         args: Annotated[Any, Meta(description="Its arguments; {} if it took none")] = None,
         result: Annotated[Any, Meta(description="What it returned, unchanged")] = None,
