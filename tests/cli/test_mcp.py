@@ -63,17 +63,6 @@ async def test_an_agent_works_with_its_team(api):
                 assert it["type"] in ("string", "number", "integer", "boolean")
                 assert it.keys() <= {"type", "description", "minimum", "maximum"}
 
-        step = {
-            "run": "r",
-            "tool": "ping",
-            "args": '{"host": "db"}',
-            "error": "timeout",
-            "text": "",
-        }
-        *before, last = [await call(agent, "journal", **step) for _ in range(3)]
-        assert before == [{"alarms": []}] * 2 and last["alarms"] == ["looping"]
-        assert last["advice"].startswith("You are in a loop: steps 1, 2, 3 call ping")
-
         await call(agent, "announce", fact="looked", body="all quiet")
         news = await call(agent, "inbox", wait=3600)
         assert news["facts"][0].pop("at").startswith("20")
@@ -112,6 +101,17 @@ async def test_an_agent_works_with_its_team(api):
 
         assert (await call(agent, "trust", agent="probe"))[0]["weight"] == 0.5
         assert [it["name"] for it in await call(agent, "search", words="pinged")] == ["up"]
+
+        step = {
+            "run": "r",
+            "tool": "ping",
+            "args": '{"host": "db"}',
+            "error": "timeout",
+            "text": "",
+        }
+        *before, last = [await call(agent, "journal", **step) for _ in range(3)]
+        assert before == [{"alarms": []}] * 2 and last["alarms"] == ["looping"]
+        assert last["advice"].startswith("You are in a loop: steps 1, 2, 3 call ping")
 
 
 async def test_a_node_that_is_down_is_an_error_for_now_and_no_news_is_lost(api):
