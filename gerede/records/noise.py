@@ -3,7 +3,7 @@
 An id is noise only where its label or prefix says so, or in a failure. Any other may name what was
 made or fetched, and that is progress.
 
-The patterns run on bytes, so no Unicode table has a say, and every repeat in them is bounded.
+The patterns run on bytes, so no Unicode table has a say, and each takes linear time.
 """
 
 import re
@@ -42,13 +42,16 @@ _CLOCK = re.compile(
     re.VERBOSE,
 )
 _SECONDS_SINCE_1970 = re.compile(rb"1(?<![\d.]1)\d{9}\.\d{1,9}")
-_IN_FAILURE = re.compile(
-    rb"\b(?:(?=[a-f-]{0,64}\d)[0-9a-f][0-9a-f-]{7,63}\b|%b ?(?:m?s|seconds?)\b)" % _NUMBER
-)
+_IN_FAILURE = re.compile(rb"\b(?:[0-9a-f][0-9a-f-]{7,}+|%b ?(?:m?s|seconds?)\b)" % _NUMBER)
+# Of a longer text, only this much at either end is looked through.
+_END_BYTES = 256 << 10
 
 
 def without_noise(text: bytes, failed: bool = False) -> bytes:
     """The text in lower case, without what tells one try of a call from the next."""
+    if len(text) > 2 * _END_BYTES:
+        start, end = (without_noise(it, failed) for it in (text[:_END_BYTES], text[-_END_BYTES:]))
+        return start + text[_END_BYTES:-_END_BYTES].lower() + end
     text = _SECONDS_SINCE_1970.sub(b"", text.lower())
     if _MAY_HAVE_CLOCK.search(text):
         text = _CLOCK.sub(b"", text)

@@ -32,8 +32,8 @@ class TracesQuery(Plain, frozen=True, kw_only=True):
 
 
 class _Encoding(Protocol):
-    def spans(self, body: bytes) -> Iterator[Span | None]:
-        """With None for each other part of the body: a place to pause."""
+    def spans(self, body: bytes) -> Iterator[Span | str | None]:
+        """A span, or why one cannot be read. Each other part of the body is a None."""
 
     def taken(self, rejected: int, cause: str) -> bytes: ...
 
@@ -53,7 +53,9 @@ def _take(service: Service, call: Call[TracesQuery]) -> Task[Reply]:
     causes = []
     with service.quotas.uploads.hold(call.caller, len(body) * call.is_compressed):
         for count, span in enumerate(encoding.spans(body), 1):
-            if span and span.is_tool_call:
+            if isinstance(span, str):
+                causes.append(span)
+            elif span and span.is_tool_call:
                 try:
                     key = service.digest_key()
                     entries.append(entry_of(span, call.caller, key, call.query.content, latest))

@@ -1,9 +1,10 @@
 """OTLP in protobuf. This is slow to import, so a node does that only for its first trace."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import any_pb2
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -14,39 +15,70 @@ from gerede.errors import Malformed, TooLarge
 from gerede.replies import Problem
 from gerede.traces.spans import EXECUTE_TOOL, TOOL_NAME, Span
 
+_CUES = EXECUTE_TOOL.encode(), TOOL_NAME.encode()
+# Decoded, a message can take thirty times its size.
+_MAX_PART_BYTES = 4 << 20
+_MAX_ITEMS = 100_000
+# By wire type: the size of a field that has a fixed one.
+_FIXED_BYTES = {1: 8, 5: 4}
+_VARINT, _DELIMITED = 0, 2
+
 T = TypeVar("T")
 
-_CUES = EXECUTE_TOOL.encode(), TOOL_NAME.encode()
-_MAX_ITEMS = 100_000
 
-
-def _envelope() -> Any:
-    """A message that leaves its fields 1 and 2 undecoded, which is all that wraps a span.
-
-    Decoded at once, 16 MiB of empty spans would take gigabytes, and the node would stand still.
-    """
-    file, field = descriptor_pb2.FileDescriptorProto(name="e"), descriptor_pb2.FieldDescriptorProto
-    fields = file.message_type.add(name="Envelope").field
-    for number, name in enumerate(("first", "second"), 1):
-        fields.add(name=name, number=number, type=field.TYPE_BYTES, label=field.LABEL_REPEATED)
-    return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())["Envelope"]
-
-
-_Envelope = _envelope()
-
-
-def spans(body: bytes) -> Iterator[Span | None]:
+def spans(body: bytes) -> Iterator[Span | str | None]:
+    """What wraps the spans is walked, since 16 MiB of empty ones would take gigabytes at once."""
     try:
-        for group in map(_Envelope.FromString, _Envelope.FromString(body).first):
-            resource = _attributes(Resource.FromString(b"".join(group.first[:1])).attributes)
-            for scope in map(_Envelope.FromString, group.second):
-                for span in scope.second:
-                    is_wanted = any(cue in span for cue in _CUES)
-                    yield _span(trace_pb2.Span.FromString(span), resource) if is_wanted else None
-                yield None
+        for number, group in _fields(body):
+            yield from _group(group) if number == 1 else ()
             yield None
-    except DecodeError:
+    except (DecodeError, IndexError):
         raise Malformed("the body is not OTLP in protobuf") from None
+
+
+def _group(group: bytes) -> Iterator[Span | str | None]:
+    """A `ResourceSpans`, whose field 1 is its resource, and each field 2 a scope's spans."""
+    resource, scopes = b"", []
+    for number, part in _fields(group):
+        if number == 1:
+            resource = part
+        elif number == 2:
+            scopes.append(part)
+        yield None
+    if len(resource) > _MAX_PART_BYTES:
+        raise TooLarge(f"a resource holds at most {_MAX_PART_BYTES >> 20} MiB")
+    attributes = _attributes(Resource.FromString(resource).attributes)
+    for number, span in chain.from_iterable(map(_fields, scopes)):
+        if number != 2 or not any(cue in span for cue in _CUES):
+            yield None
+        elif len(span) > _MAX_PART_BYTES:
+            yield f"a span holds at most {_MAX_PART_BYTES >> 20} MiB"
+        else:
+            yield _span(trace_pb2.Span.FromString(span), attributes)
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each field's number and, if it is a message, its bytes."""
+    at = 0
+    while at < len(message):
+        tag, at = _varint(message, at)
+        size, at = _varint(message, at) if tag & 7 in (_VARINT, _DELIMITED) else (0, at)
+        if tag & 7 == _DELIMITED and at + size <= len(message):
+            yield tag >> 3, message[at : (at := at + size)]
+        elif tag >> 3 and (tag & 7 == _VARINT or tag & 7 in _FIXED_BYTES):
+            at += _FIXED_BYTES.get(tag & 7, 0)
+            yield 0, b""
+        else:
+            raise DecodeError
+
+
+def _varint(message: bytes, at: int) -> tuple[int, int]:
+    value = 0
+    for place in range(10):
+        value |= (message[at + place] & 0x7F) << 7 * place
+        if message[at + place] < 0x80:
+            return value, at + place + 1
+    raise DecodeError
 
 
 def taken(rejected: int, cause: str) -> bytes:
@@ -57,9 +89,8 @@ def taken(rejected: int, cause: str) -> bytes:
 
 
 def refused(problem: Problem) -> bytes:
-    """A `google.rpc.Status`, whose field 2 is its message."""
-    status: bytes = _Envelope(second=[problem.detail.encode()]).SerializeToString()
-    return status
+    """A `google.rpc.Status`, whose message is its field 2, as an `Any`'s value is."""
+    return any_pb2.Any(value=problem.detail.encode()).SerializeToString()
 
 
 def _span(span: trace_pb2.Span, resource: dict[str, Any]) -> Span:

@@ -195,6 +195,15 @@ def test_refusals_are_in_the_requests_encoding_and_store_nothing(pair, api, medi
     assert api.items("agents", name, "runs") == []
 
 
+def test_a_huge_span_in_protobuf_is_left_out_alone(api, name):
+    spans = [span(name, 1, {RESULT: "x" * (5 << 20)}), span(name, 2, {RESULT: "x" * (3 << 20)})]
+    reply = otlp.ExportTraceServiceResponse.FromString(
+        post(api, PROTOBUF, body(PROTOBUF, name, spans)).body
+    )
+    assert reply.partial_success.error_message == "a span holds at most 4 MiB"
+    assert len(steps(api, name)) == 1
+
+
 def test_a_node_without_a_secret_keeps_a_key_of_its_own(tmp_path, name):
     node = LocalNode("alone", tmp_path / "data", Cluster(tmp_path, 0).free_address())
     for numbers in ((1, 2), (3, 4)):
