@@ -36,7 +36,9 @@ def test_the_quick_seeds_pass_and_meet_every_fault():
 
 def test_the_workload_stores_every_kind_of_record(start_world):
     kinds = set()
-    for seed in range(1, 9):
+    for seed in QUICK_SEEDS:
+        if kinds == set(KIND_NAMES):
+            break
         workload.play(world := start_world(seed=seed))
         kinds |= {type(it) for each in world.machines.values() for it in each.disk.records.values()}
     assert kinds == set(KIND_NAMES)
