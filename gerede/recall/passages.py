@@ -78,7 +78,9 @@ class Reader:
         passage = _passage(record, answer.text or name, backers, weights, ids, dissent)
         passage.truncated |= len(sides[FALSE]) > _MAX_DISSENT
         _judge(passage, answer.probability, answer.truth, answer.probability >= 0.5)
-        belief = answer.trusted.belief * min(1.0, 2 * answer.probability) ** 2
+        # Only the share of the voices that are for it counts.
+        belief, disbelief = answer.trusted.belief, answer.trusted.disbelief
+        belief *= belief and belief / (belief + disbelief)
         return Found(passage, belief if answer.truth is None else answer.truth, (name,))
 
     def _slot(self, record: Row | Resolution, weight: float, vote: float) -> Work[Found | None]:
