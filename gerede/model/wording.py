@@ -19,6 +19,8 @@ HEADING = "|"
 
 _LONGEST_WORD = 64
 _LONGEST_HEADING = 60
+# A word of more parts is no name, but something like base64.
+_MOST_HUMPS = 7
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = r"[\p{L}\p{N}\p{M}]"
 _RUN = regex.compile(rf"(?V1)([{_LETTER}&&{_UNSPACED}]+)|((?!\p{{M}})[{_LETTER}--{_UNSPACED}]+)")
@@ -108,7 +110,7 @@ def _words(piece: str, with_parts: bool) -> Iterator[str]:
     for unspaced, word in _RUN.findall(_plain(piece)):
         if word:
             yield _stem(word)
-            if with_parts and len(parts := _HUMP.split(word)) > 1:
+            if with_parts and 1 < len(parts := _HUMP.split(word, _MOST_HUMPS)) <= _MOST_HUMPS:
                 yield from map(_stem, parts)
         else:
             yield from map("".join, pairwise(unspaced))
