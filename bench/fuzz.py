@@ -17,6 +17,9 @@ from random import Random
 
 import atheris
 
+from gerede.gossip.catalog import Catalog
+from gerede.gossip.exchange import Exchange
+
 with atheris.instrument_imports(include=["gerede"]):
     from gerede.errors import ProtocolError, RequestError
     from gerede.gossip import messages
@@ -94,7 +97,7 @@ class Gossip:
     """An input is a stream of frames. Those that decode go on to a replica."""
 
     def __init__(self) -> None:
-        held = [blocks.seal(NOW_MS + 7**n % 10**9, [b"x"]) for n in range(200)]
+        held = [blocks.seal(NOW_MS + 7**n % 10**9, [b"x"], Random(n)) for n in range(200)]
         # libFuzzer exits without unwinding, so the files go now. They stay open for reading.
         with tempfile.TemporaryDirectory() as folder:
             (desk := Desk(Path(folder))).commit(held)
@@ -102,7 +105,8 @@ class Gossip:
 
     def seeds(self) -> list[bytes]:
         split = messages.Split(0, [NOW_MS, 10**9], b"12345678" * 2)
-        carried = (blocks.seal(NOW_MS, [b"{}", b"x"]),)
+        listed = messages.Listed(messages.key_of_space("blue"), 1, 0, "blue")
+        carried = (blocks.seal(NOW_MS, [b"{}", b"x"], Random(0)),)
         frames = [
             Frame(HELLO),
             Frame(messages.Ping(NOW_MS, b"digest", b"names")),
@@ -112,7 +116,9 @@ class Gossip:
             Frame(messages.Tell(1, [split], 5)),
             Frame(messages.Tell(2, [], None), carried),
             Frame(messages.Push(["peer"], True), carried),
-            Frame(messages.Stored([b"hash"])),
+            Frame(messages.Stored([b"name"])),
+            Frame(messages.Survey(Catalog([]).survey())),
+            Frame(messages.Holdings([messages.Holding(listed, 7)])),
         ]
         encoded = list(map(messages.encode, frames))
         return [*encoded, b"".join(encoded)]
@@ -134,11 +140,13 @@ class Gossip:
         halves, cut = Decoder(), len(data) // 2
         assert halves.feed(data[:cut]) + halves.feed(data[cut:]) == frames
         settings, now = Settings("fuzz", "n1", "n1:1", "http://n1"), Now(1.0, NOW_MS)
-        replica = Replica(settings, self._store.log, self._store.short_digest, [], Random(0))
+        replica = Replica(settings, self._store.short_digest, [], Catalog([]), Random(0))
+        exchange = Exchange(replica, "", lambda: self._store.log, now)
         replica.linked(0, None, now)
         for frame in [Frame(HELLO), *frames]:
             assert Decoder().feed(messages.encode(frame)) == [frame]
-            for effect in replica.receive(0, frame, now) + replica.tick(now):
+            effects = replica.receive(0, frame, now) + replica.tick(now)
+            for effect in effects + exchange.pull(0, now) + exchange.receive(0, frame, now):
                 # Nothing that a peer says may make a node say what its other peers would refuse.
                 if isinstance(effect, Send):
                     assert Decoder().feed(messages.encode(effect.frame)) == [effect.frame]
@@ -172,7 +180,7 @@ class Records:
         if records or any(map(blocks.decode, lines)):
             with empty_store() as store:
                 self._post(store, records)
-                store.commit([blocks.seal(NOW_MS, lines)])
+                store.commit([blocks.seal(NOW_MS, lines, Random(0))])
                 self._post(
                     store, requests.parse(b'{"source":"a","claim":"c","vote":true}', Opinion)
                 )
@@ -185,7 +193,7 @@ class Records:
         with suppress(RequestError):
             finish(draft.admit(records))
             assert all(map(blocks.decode, map(blocks.encode, draft.records))), "peers cannot read"
-            store.commit([*filter(None, [draft.seal()])])
+            store.commit(draft.seal())
             store.deliver()
 
 

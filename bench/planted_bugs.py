@@ -9,10 +9,13 @@ from unittest.mock import patch
 from gerede.gossip import reconcile
 from gerede.index.register import Register
 from gerede.index.versions import Versions
-from gerede.log.log import Log, read_block
+from gerede.log.log import Log, Place
 from gerede.log.spans import Spans
+from gerede.records.erasure import Erasures
 from gerede.simulator.run import simulate
 from gerede.space.draft import Draft
+from gerede.space.shelf import Shelf
+from gerede.space.writer import Writer
 from gerede.views.courier import Courier
 from gerede.views.folds import Folds
 from tests.support.mutants import mutant
@@ -69,8 +72,8 @@ def keep_a_stale_memo():
 
 
 def serve_unchecked():
-    """A block is sent to a peer without being checked against its hash"""
-    return mutant(read_block, ".hash != place.hash", " is None")
+    """A block is sent to a peer without being checked against its checksum"""
+    return mutant(Place.block_of, "_checksum(block) == self.sum", "True")
 
 
 def _overlook(fold):
@@ -89,7 +92,7 @@ def overlook_a_listener():
 
 def overlook_a_mute():
     """A kept weight or reply outlives a mute"""
-    return _overlook("subject[0] == 'a'")
+    return _overlook("subject[0] == 'x'")
 
 
 def keep_what_was_overtaken():
@@ -105,6 +108,21 @@ def keep_outdated_posts():
 def mark_before_storing():
     """The blocks of a failed commit stay in the fingerprints"""
     return patch.object(Log, "abandon", lambda self: self._writer.execute("ROLLBACK"))
+
+
+def take_back_erased():
+    """A peer's block is stored with what has been erased from it here"""
+    return mutant(Writer._commit, "store.erasures.redact(it)", "it")
+
+
+def erase_a_mute():
+    """An erased mute loses its effect"""
+    return mutant(Erasures.applied_to, "record.is_kept and", "False and")
+
+
+def keep_a_deleted_space():
+    """A deleted space's files stay on the disk"""
+    return patch.object(Shelf, "remove", lambda self, id: None)
 
 
 STALE = (
@@ -123,6 +141,9 @@ BUGS = (
     keep_a_stale_memo,
     mark_before_storing,
     serve_unchecked,
+    take_back_erased,
+    erase_a_mute,
+    keep_a_deleted_space,
     *STALE,
 )
 

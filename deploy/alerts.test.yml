@@ -242,6 +242,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'gerede_pending_erasures{instance="n1"}'
+        values: 1x40
+      - series: 'gerede_pending_erasures{instance="n2"}'
+        values: 1x20 0x20
+    alert_rule_test:
+      - alertname: GeredeErasurePending
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations: {summary: "n1 has not carried out an erasure; check its free space"}
+
+  - interval: 1m
+    input_series:
       - series: 'gerede_unread_records{instance="n1"}'
         values: 4x40
       - series: 'gerede_unread_records{instance="n2"}'

@@ -47,6 +47,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has lost records to disk damage, and no peer has supplied them"
 
+      # It takes room for a second copy of the space's files.
+      - alert: GeredeErasurePending
+        expr: gerede_pending_erasures > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not carried out an erasure; check its free space"
+
       - alert: GeredeRequestsFailing
         expr: |
           sum by (instance) (rate(gerede_request_seconds_count{status=~"500|503"}[5m]))
@@ -101,7 +109,7 @@ groups:
 
       # Nodes give the same answers, so one alert speaks for all of them.
       - alert: GeredeAgentAlarm
-        expr: max by (job, alarm) (gerede_alarms) > 0
+        expr: max by (job, space, alarm) (gerede_alarms) > 0
         for: 10m
         labels: {severity: info}
         annotations:

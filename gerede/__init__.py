@@ -25,6 +25,7 @@ def open(
     path: "str | PathLike[str]",
     *,
     source: str | None = None,
+    space: str | None = None,
     model: "str | PathLike[str] | None" = None,
 ) -> "Client":
     """A `Client` on the records in a directory, which is made if need be. It needs no node.
@@ -37,4 +38,6 @@ def open(
     from gerede.client import Client
     from gerede.embedded import Embedded
 
-    return Client.over(Embedded(Path(path).expanduser(), str(model) if model else None), source)
+    return Client.over(
+        Embedded(Path(path).expanduser(), str(model) if model else None), source, space
+    )

@@ -37,6 +37,10 @@ class Cache(Generic[K, V]):
         self._items.move_to_end(key)
         self._used += size - self._sizes.get(key, 0)
         self._sizes[key] = size
+        self.resize(self._capacity)
+
+    def resize(self, capacity: int) -> None:
+        self._capacity = capacity
         while self._used > self._capacity and len(self._items) > 1:
             self._used -= self._sizes.pop(self._items.popitem(last=False)[0])
 

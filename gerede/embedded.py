@@ -1,7 +1,7 @@
-"""A space in the caller's own process, behind the client's usual `Transport`.
+"""A host in the caller's own process, behind the client's usual `Transport`.
 
 One lock stands for the event loop: a task holds it while it runs, and lets go to wait. A request
-runs on its caller's thread, and each of the space's own tasks on a thread that ends with it.
+runs on its caller's thread, and each of the host's own tasks on a thread that ends with it.
 """
 
 import os
@@ -19,9 +19,8 @@ from urllib.parse import unquote
 from gerede.client.transport import Request
 from gerede.embedding import Embedder
 from gerede.errors import GeredeError, NotFound, RequestError, SetupError
-from gerede.gossip.effects import Now
-from gerede.records.roles import OWNER
-from gerede.space import ROUTES, Reply, Router, Space, problem
+from gerede.gossip.effects import Now, Outward
+from gerede.space import ROUTES, Host, Reply, Router, problem, split_space
 from gerede.work import Blocking, Task, Wait
 
 T = TypeVar("T")
@@ -37,23 +36,33 @@ class _Stopped(BaseException):
 class _Running:
     def __init__(self, path: Path, embedder: Embedder | None) -> None:
         self.pid = os.getpid()
-        self.space = Space(path, None, _now, SystemRandom(), embedder=embedder)
+        self.host = Host(path, None, self, _now, SystemRandom(), embedder=embedder)
         self.failure: BaseException | None = None
         self._lock = threading.Lock()
         self._waiting: set[threading.Event] = set()
         self._stopped = False
-        self._writer = self._start(self.space.writing())
-        self._threads = [self._start(task) for task in self.space.background()]
+        # Those that are running, each with whether it is a writer's.
+        self._threads: dict[threading.Thread, bool] = {}
+        with self._lock:
+            self.host.start()
 
     def close(self) -> None:
         with self._lock:
-            self.space.stop()
-        self._writer.join()
+            self.host.stop()
+            writers = [thread for thread, is_writer in self._threads.items() if is_writer]
+        for thread in writers:
+            thread.join()
         self._halt()
-        for thread in self._threads:
+        for thread in self._threads.copy():
             thread.join()
         with self._lock:
-            self.space.close(saving=self.failure is None)
+            self.host.close(saving=self.failure is None)
+
+    def carry_out(self, effect: Outward) -> None:
+        """There is neither a peer nor a log to tell."""
+
+    def committed(self, space: str, seconds: float) -> None:
+        pass
 
     def run(self, task: Task[T]) -> T | bytes:
         """Up to the task's end, or to the next piece of a stream."""
@@ -99,7 +108,7 @@ class _Running:
                 self._waiting.remove(woken)
                 del step.bell.listeners[woken.set]
 
-    def _start(self, task: Task[None]) -> threading.Thread:
+    def start(self, task: Task[None], is_writer: bool = False) -> None:
         def run() -> None:
             try:
                 with suppress(_Stopped):
@@ -107,10 +116,12 @@ class _Running:
             except Exception as error:
                 self.failure = error
                 self._halt()
+            with self._lock:
+                del self._threads[thread]
 
         thread = threading.Thread(target=run, name="gerede", daemon=True)
+        self._threads[thread] = is_writer
         thread.start()
-        return thread
 
     def _halt(self) -> None:
         with self._lock:
@@ -131,7 +142,7 @@ class Embedded:
 
     async def send(self, request: Request) -> "_Reply":
         running = self._open()
-        return _Reply(running, _run(running, _serve(running.space, request)))
+        return _Reply(running, _run(running, _serve(running.host, request)))
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
@@ -188,15 +199,13 @@ def _run(running: _Running, task: Task[T]) -> T:
         raise GeredeError(f"the space {cause} before it answered") from running.failure
 
 
-def _serve(space: Space, request: Request) -> Task[Reply]:
+def _serve(host: Host, request: Request) -> Task[Reply]:
     try:
-        name = space.replica.settings.name
+        name = host.replica.settings.name
         if (node := unquote(request.headers.get("Gerede-Node", name))) != name:
             raise NotFound(f"this node has no peer {node!r}")
-        if request.method == "GET" and (kept := space.kept(request.target, lambda: OWNER)):
-            return kept[1]
-        call = _ROUTER.call(request.method, request.target, request.body)
-        return (yield from space.serve(call))
+        space, target = split_space(request.target)
+        return (yield from host.serve(space, _ROUTER.call(request.method, target, request.body)))
     except RequestError as error:
         return problem(error)
 

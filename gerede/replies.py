@@ -656,13 +656,29 @@ class Status(Struct):
     # With defaults, so that a client can watch a cluster while it is upgraded.
     damaged: list[Damage] = []
     upkeep: Upkeep = field(default_factory=Upkeep)
+    space: str = "default"
+    # The ids of the erasures and expiries that this node holds and has yet to carry out.
+    erasing: list[str] = []
+
+
+class SpaceAnswer(Struct):
+    name: str
+
+
+class ErasurePreview(Struct):
+    """By kind: how many records would go, and how many be `reduced` to their effect."""
+
+    erased: dict[str, int]
+    reduced: dict[str, int]
+    examples: list[Any]
 
 
 class Identity(Struct):
-    """The name is null where no token was given."""
+    """The name is null where no token was given, and the space for a caller of the cluster."""
 
     name: str | None
     role: str
+    space: str | None = None
 
 
 class Problem(Struct):

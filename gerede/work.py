@@ -6,6 +6,7 @@ call, or a piece of a reply to send.
 """
 
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, field
 from math import inf
 from typing import TypeVar
@@ -83,3 +84,46 @@ def finish(task: Task[T]) -> T:
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+def until(stop: Bell, task: Task[None]) -> Task[None]:
+    """Drops a task at its first pause after a bell has rung."""
+    with closing(task):
+        for step in task:
+            if not isinstance(step, Wait):
+                yield step
+            elif not stop.rung:
+                yield from _either(step, stop)
+            if stop.rung:
+                return
+
+
+def _either(wait: Wait, stop: Bell) -> Task[None]:
+    woken = Bell()
+    woken.rung = wait.bell.rung
+    wait.bell.listeners[woken.ring] = stop.listeners[woken.ring] = None
+    try:
+        yield Wait(woken, wait.timeout_s)
+    finally:
+        del wait.bell.listeners[woken.ring], stop.listeners[woken.ring]
+
+
+class Turns:
+    """Lets tasks run one at a time."""
+
+    def __init__(self) -> None:
+        self._free = Bell()
+        self._free.ring()
+
+    @property
+    def is_taken(self) -> bool:
+        return not self._free.rung
+
+    def take(self, task: Task[T]) -> Task[T]:
+        while self.is_taken:
+            yield Wait(self._free)
+        self._free = Bell()
+        try:
+            return (yield from task)
+        finally:
+            self._free.ring()

@@ -12,9 +12,8 @@ from bench.speed.latency import p99_ms, probing
 from bench.speed.load import rate, wrk
 from bench.speed.races import Race, in_turns
 from bench.speed.systems import CouchDB, Gerede, in_batches, memory_mb
-from gerede.records.blocks import Block
 from gerede.records.ids import spell_time
-from tests.support.pulls import log_at, pull
+from tests.support.pulls import block_of, log_at, pull
 
 YEAR_MS = 365 * 86_400_000
 
@@ -133,7 +132,7 @@ def one_missing(run):
     """The worst case, in which every record is a block of its own, on two real logs."""
     rng, folder = Random(1), run.folder()
     times = sorted(50 * YEAR_MS + rng.randrange(YEAR_MS) for _ in range(1_000_000))
-    blocks = [Block.of(time_ms, b"%d" % n) for n, time_ms in enumerate(times)]
+    blocks = [block_of(time_ms, b"%d" % n) for n, time_ms in enumerate(times)]
     late = {blocks[rng.randrange(len(blocks))] for _ in range(20)}
     puller, peer = (log_at(folder / name) for name in "ab")
     for batch in in_batches([block for block in blocks if block not in late], 200):

@@ -13,6 +13,7 @@ CoherenceStep = replies.CoherenceStep
 Damage = replies.Damage
 Derivation = replies.Derivation
 Dissent = replies.Dissent
+ErasurePreview = replies.ErasurePreview
 Evaluation = replies.Evaluation
 Event = replies.Event
 Fact = replies.FactAnswer

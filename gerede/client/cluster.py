@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import msgspec
 
-from gerede.client.answers import Status
+from gerede.client.answers import ErasurePreview, Status
 from gerede.client.core import Time
 from gerede.client.reads import SURVEY_TIMEOUT_S, Reads
-from gerede.errors import Forbidden, Invalid, PeerUnreachable
+from gerede.errors import Forbidden, Invalid, NotFound, NotYetHeld, PeerUnreachable
 
 
 class Cluster(Reads):
@@ -22,9 +22,42 @@ class Cluster(Reads):
         for peer in own.peers:
             try:
                 nodes[peer.node] = await self.status(peer.node)
-            except PeerUnreachable:
+            # It may have yet to hear of the space.
+            except (PeerUnreachable, NotFound):
                 nodes[peer.node] = None
         return dict(sorted(nodes.items(), key=lambda item: (len(item[0]), item[0])))
+
+    async def spaces(self) -> list[str]:
+        """The names of those that this client may use."""
+        return [it["name"] for it in (await self.get("spaces"))["items"]]
+
+    async def create_space(self, name: str) -> None:
+        """Raises `Conflict` if there is one of that name."""
+        await self.request("POST", "spaces", body={"name": name})
+
+    async def delete_space(self, name: str) -> None:
+        """Removes a space from every disk, for good. Its tokens stop working."""
+        await self.request("DELETE", "spaces", name)
+
+    async def preview_erasure(
+        self, /, target: str | None = None, **named: str | None
+    ) -> ErasurePreview:
+        """What `erase` would take from the node in use."""
+        query = {"target": target, **named, "timeout": SURVEY_TIMEOUT_S}
+        return await self._one(ErasurePreview, "erasures", "preview", **query)
+
+    async def erased(self, erasure: str) -> dict[str, bool | None]:
+        """By node: whether it has carried an erasure out, or None if it does not answer."""
+        finished: dict[str, bool | None] = {}
+        for name in await self.nodes():
+            try:
+                await self.get("records", erasure, node=name, after=erasure, timeout=0)
+                finished[name] = True
+            except (NotYetHeld, NotFound):
+                finished[name] = False
+            except PeerUnreachable:
+                finished[name] = None
+        return finished
 
     async def digest(
         self, node: str | None = None, *, rebuild: bool = False, as_of: Time = None

@@ -37,20 +37,21 @@ class Base:
         timeout: float = 30.0,
         patience: float = 10.0,
         tls: SSLContext | None = None,
+        space: str | None = None,
     ) -> None:
-        """`urls` and `token` default to `GEREDE_URL` and `GEREDE_TOKEN`.
+        """`urls`, `token` and `space` default to `GEREDE_URL`, `GEREDE_TOKEN` and `GEREDE_SPACE`.
 
         `source` signs the writes, unless the token does. A write waits for `copies` nodes.
         A node is given up after `timeout` seconds of silence, and all of them after `patience`.
         """
         self.source = source
         self.copies = copies
-        self._session = Session(self._transport(tls), urls, token, timeout, patience)
+        self._session = Session(self._transport(tls), urls, token, space, timeout, patience)
 
     @classmethod
-    def over(cls, transport: Transport, source: str | None) -> Self:
+    def over(cls, transport: Transport, source: str | None, space: str | None = None) -> Self:
         """A client whose requests all go to one transport, whatever the environment says."""
-        client = cls("embedded", source=source, token="")
+        client = cls("embedded", source=source, token="", space=space or "")
         client._session.transport = transport
         return client
 

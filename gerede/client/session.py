@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from copy import copy
@@ -16,6 +17,7 @@ import msgspec
 from gerede import errors
 from gerede.client.transport import Reply, Request, Transport
 from gerede.errors import Unreachable
+from gerede.records.roles import SPACE_NAME, SPACE_RULE
 
 T = TypeVar("T")
 
@@ -27,7 +29,7 @@ _OF_ONE_NODE = (*_BUSY, errors.NotYetHeld, errors.DiskFull)
 _FIRST_PAUSE_S = 0.05
 _LONGEST_PAUSE_S = 1.0
 # Routes whose replies no write bears on.
-_OF_NO_RECORD = ("status", "whoami", "faults", "peers")
+_OF_NO_RECORD = ("status", "whoami", "faults", "peers", "spaces")
 # How long a write or a poll waits for the latest write to reach a new node, before it goes ahead.
 _HANDOVER_S = 1.0
 
@@ -67,6 +69,7 @@ class Session:
         transport: Transport,
         urls: str | Sequence[str] | None,
         token: str | None,
+        space: str | None,
         timeout_s: float,
         patience_s: float,
     ) -> None:
@@ -74,6 +77,7 @@ class Session:
         self.urls = _read_urls(urls or os.environ.get("GEREDE_URL") or DEFAULT_URL)
         self.url = self.urls[0]
         self._headers = _credentials(os.environ.get("GEREDE_TOKEN") if token is None else token)
+        self._prefix = _prefix(os.environ.get("GEREDE_SPACE") if space is None else space)
         self._timeout_s = timeout_s
         self._patience_s = patience_s
         # The id of the latest write, and the nodes that are known to hold it.
@@ -142,8 +146,10 @@ class Session:
         if call.node is not None:
             headers["Gerede-Node"] = quote(call.node, safe="")
         held_s = sum(call.query.get(name) or 0 for name in ("wait", "timeout"))
+        # Spaces are made and deleted from outside them.
+        target = call.target if call.names[0] == "spaces" else self._prefix + call.target
         reply = await self.transport.send(
-            Request(url, call.method, call.target, headers, call.body, self._timeout_s + held_s)
+            Request(url, call.method, target, headers, call.body, self._timeout_s + held_s)
         )
         if reply.status >= 300:
             raise _refusal(reply.status, await _read(reply))
@@ -206,6 +212,13 @@ def _read_urls(given: str | Sequence[str]) -> list[str]:
         if not usable or not all("!" <= it <= "~" and it not in "@?#" for it in url):
             raise errors.SetupError(f"{url!r} is not a node's URL, such as {DEFAULT_URL}")
     return urls
+
+
+def _prefix(space: str | None) -> str:
+    """Without one, a request is for the token's space, or else the default one."""
+    if space and not re.fullmatch(SPACE_NAME, space):
+        raise errors.SetupError(f"{space!r}: {SPACE_RULE}")
+    return f"/spaces/{space}" if space else ""
 
 
 def _credentials(token: str | None) -> dict[str, str]:

@@ -168,6 +168,29 @@ class Writes(Core):
         """Takes a record back: every answer is then as if it had not been written."""
         return await self._put("retractions", common, target=id)
 
+    async def erase(
+        self,
+        target: str | None = None,
+        *,
+        agent: str | None = None,
+        claim: str | None = None,
+        type: str | None = None,
+        case: str | None = None,
+        fact: str | None = None,
+        **common: Unpack[Common],
+    ) -> str:
+        """Removes from every disk a record, a claim, a case, a fact, or all by and about an agent.
+
+        It cannot be undone. It returns once this node has finished, or after five minutes.
+        """
+        named = given(
+            common, target=target, agent=agent, claim=claim, type=type, case=case, fact=fact
+        )
+        accepted = await self._post(
+            "erasures", list(self._lines([named])), timeout=SURVEY_TIMEOUT_S
+        )
+        return str(accepted["ids"][0])
+
     async def mute(self, agent: str, muted: bool = True, **common: Unpack[Common]) -> str:
         """Gives an agent weight 0, or its weight back."""
         return await self._put("mutes", common, agent=agent, muted=muted)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from gerede.gossip.messages import Frame, Member, Push, Tell
+from gerede.gossip.messages import Frame, Listed, Member, Push, Tell
 from gerede.records.blocks import Block
 
 # The driver's name for one connection. It is never used again for another.
@@ -59,8 +59,31 @@ class Remember:
 class Copied:
     """Another node has this block on its disk."""
 
-    hash: bytes
+    block: bytes
     node: str
+
+
+@dataclass(frozen=True, slots=True)
+class Hand:
+    """Give the frame to the exchange of its space, if there is such a space."""
+
+    link: LinkId
+    frame: Frame
+
+
+@dataclass(frozen=True, slots=True)
+class PullFrom:
+    """Have the exchange of this space begin a round."""
+
+    link: LinkId
+    space: str
+
+
+@dataclass(frozen=True, slots=True)
+class Enlist:
+    """Keep these on disk, then enter them in the catalog, and delete the spaces that they end."""
+
+    entries: list[Listed]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +95,6 @@ class Report:
     level: Literal["info", "warning", "error"] = "info"
 
 
-# What is left for the driver of a space, which does the rest itself.
+# What is left for the driver of a host, which does the rest itself.
 Outward = Send | Dial | Close | Copied | Report
-Effect = Outward | Persist | Remember
+Effect = Outward | Persist | Remember | Hand | PullFrom | Enlist

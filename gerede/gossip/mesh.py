@@ -6,7 +6,7 @@ partition, however well connected each has become by itself.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 from gerede.gossip.effects import Close, Dial, Effect, LinkId, Report
@@ -38,6 +38,10 @@ class Link:
     # What its last ping said.
     digest: bytes = b""
     clock_skew_ms: int | None = None
+    # The ids of the named spaces in which it was last found to hold other blocks.
+    differing: set[str] = field(default_factory=set)
+    next_survey_s: float = 0.0
+    is_surveyed: bool = False
 
     @property
     def name(self) -> str:

@@ -16,12 +16,11 @@ from gerede.gossip.messages import (
     MARK_BYTES,
     MAX_BLOCKS,
     Ask,
-    Frame,
     Have,
     Split,
     Tell,
 )
-from gerede.records.blocks import MAX_LINES, Block
+from gerede.records.blocks import ERASING_ERA_MS, MAX_LINES, Block
 
 # Listing this many blocks costs about as much as splitting their range once more.
 SMALL_RANGE = 32
@@ -32,7 +31,7 @@ _MAX_MARKS = 32_768
 _EMPTY = bytes(MARK_BYTES)
 
 
-class Holdings(Protocol):
+class Stock(Protocol):
     """The blocks on a node's disk. Ranges of time include their start and not their end.
 
     Any of these may raise `Damaged`. The question or the round is then dropped.
@@ -45,14 +44,14 @@ class Holdings(Protocol):
         """Ascending times inside the range that divide its blocks about evenly."""
 
     def names(self, start: int, end: int, limit: int) -> list[tuple[int, bytes]]:
-        """The time and hash of the first blocks, in that order."""
+        """The time and name of the first blocks, in that order."""
 
-    def block(self, time_ms: int, hash: bytes) -> Block: ...
+    def block(self, time_ms: int, name: bytes) -> Block: ...
 
 
-def mark(hash: bytes) -> int:
+def mark(name: bytes) -> int:
     """A block's share of a fingerprint. Fingerprints are sums, so they can be cached by range."""
-    return int.from_bytes(hash[:MARK_BYTES])
+    return int.from_bytes(name[:MARK_BYTES])
 
 
 class Range(NamedTuple):
@@ -67,7 +66,7 @@ class Range(NamedTuple):
 class Pull:
     """One round: everything that a peer has and we lack, oldest first."""
 
-    def __init__(self, held: Holdings, skip: tuple[int, int] | None = None) -> None:
+    def __init__(self, held: Stock, skip: tuple[int, int] | None = None) -> None:
         """`skip` is a range of time to leave for a later round."""
         self._held = held
         self._asked = Range(0, END_OF_TIME)
@@ -102,16 +101,20 @@ class Pull:
         if not self._is_listable(self._asked) and (cuts := self._held.cuts(start, end, FANOUT)):
             return _split(self._held, [start, *cuts, end])
         names = self._held.names(start, end, _MAX_MARKS)
-        return Have(start, end, b"".join([hash[:MARK_BYTES] for _, hash in names]))
+        return Have(start, end, b"".join([name[:MARK_BYTES] for _, name in names]))
 
     def _is_listable(self, range: Range) -> bool:
         return self._held.tally(range.start, range.end)[0] <= range.listable
 
 
-def answer(held: Holdings, ask: Ask) -> Frame:
+def ask(held: Stock, number: int, probe: Split | Have) -> Ask:
+    return Ask(number, probe, _erasures(held) if isinstance(probe, Have) else b"")
+
+
+def answer(held: Stock, ask: Ask) -> tuple[Tell, list[Block]]:
     if isinstance(ask.probe, Have):
-        blocks, resume = _missing(held, ask.probe)
-        return Frame(Tell(ask.number, [], resume), tuple(blocks))
+        blocks, resume = _missing(held, ask.probe, ask.erasures == _erasures(held))
+        return Tell(ask.number, [], resume, resume is not None and not blocks), blocks
     splits = []
     for start, end, theirs in _ranges(ask.probe):
         if _fingerprint(held, start, end) not in (_EMPTY, theirs):
@@ -120,19 +123,22 @@ def answer(held: Holdings, ask: Ask) -> Frame:
             cuts = [] if coarse else held.cuts(start, end, FANOUT)
             splits.append(_split(held, [start, *cuts, end]))
     assert len(splits) <= FANOUT
-    return Frame(Tell(ask.number, splits, None))
+    return Tell(ask.number, splits, None), []
 
 
-def _missing(held: Holdings, have: Have) -> tuple[list[Block], int | None]:
+def _missing(held: Stock, have: Have, may_blank: bool) -> tuple[list[Block], int | None]:
+    """Blanks go only to a node with the same erasures, or it could never tell a third of them."""
     marks = have.marks
     theirs = {marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES)}
     blocks: list[Block] = []
     size = lines = 0
     # One more than can be skipped or sent, so the loop ends early if any are left.
-    for time_ms, hash in held.names(have.start, have.end, len(theirs) + MAX_BLOCKS + 1):
-        if hash[:MARK_BYTES] in theirs:
+    for time_ms, name in held.names(have.start, have.end, len(theirs) + MAX_BLOCKS + 1):
+        if name[:MARK_BYTES] in theirs:
             continue
-        block = held.block(time_ms, hash)
+        block = held.block(time_ms, name)
+        if not (may_blank or block.is_erasing) and block.is_redacted:
+            return blocks, time_ms
         size, lines = size + len(block.payload), lines + block.payload.count(b"\n")
         if blocks and (size > REPLY_BYTES or lines > MAX_LINES or len(blocks) == MAX_BLOCKS):
             assert have.start <= time_ms < have.end
@@ -141,11 +147,15 @@ def _missing(held: Holdings, have: Have) -> tuple[list[Block], int | None]:
     return blocks, None
 
 
-def _fingerprint(held: Holdings, start: int, end: int) -> bytes:
+def _erasures(held: Stock) -> bytes:
+    return _fingerprint(held, 0, ERASING_ERA_MS)
+
+
+def _fingerprint(held: Stock, start: int, end: int) -> bytes:
     return (held.tally(start, end)[1] % (1 << 8 * MARK_BYTES)).to_bytes(MARK_BYTES)
 
 
-def _split(held: Holdings, bounds: list[int]) -> Split:
+def _split(held: Stock, bounds: list[int]) -> Split:
     ranges = list(pairwise(bounds))
     # The parts cover their parent exactly, so no block can fall between two.
     assert all(start <= end for start, end in ranges)

@@ -1,47 +1,47 @@
-"""One node's side of the gossip protocol.
+"""One node's side of the gossip protocol: its links, its peers and its list of spaces.
 
-Every method takes an event and returns the effects to carry out. Push makes a write spread at
-once, and may lose anything. Reconciliation alone makes nodes converge: it trusts nothing that it
-remembers about a peer, so a wiped, restored or cloned node needs no special handling.
+Every method takes an event and returns the effects to carry out. The blocks of each space are the
+business of that space's `Exchange`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from random import Random
 
-from gerede.errors import Damaged
-from gerede.gossip.effects import Copied, Effect, LinkId, Now, Persist, Remember, Report, Send
+from gerede.gossip.catalog import Catalog
+from gerede.gossip.clocks import TOLERANCE_MS, Clocks
+from gerede.gossip.effects import (
+    Effect,
+    Enlist,
+    Hand,
+    LinkId,
+    Now,
+    PullFrom,
+    Remember,
+    Report,
+    Send,
+)
 from gerede.gossip.membership import Membership
 from gerede.gossip.mesh import PING_INTERVAL_S, Link, Mesh
 from gerede.gossip.messages import (
+    MAX_HOLDINGS,
     VERSION,
-    Ask,
     Frame,
-    Have,
     Hello,
+    Holding,
+    Holdings,
     Member,
     Members,
     Message,
     Ping,
-    Push,
-    Split,
-    Stored,
-    Tell,
+    Survey,
 )
-from gerede.gossip.reconcile import Holdings, Pull, answer
-from gerede.records.blocks import Block
 from gerede.replies import Peer
 
 # How often the driver calls `tick`.
 TICK_S = 0.1
 ROUND_INTERVAL_S = 0.5
-ROUND_DEADLINE_S = 5.0
-
-_REPEAT_S = 1.0
-_IN_FLIGHT_MS = 1000
-# A node that has heard from no peer this long after its start takes itself to be cut off.
-_START_PATIENCE_S = 2.0
-_NOTABLE_SKEW_MS = 60_000
 
 
 @dataclass(frozen=True)
@@ -59,47 +59,38 @@ class Settings:
         return bool(self.address)
 
 
-@dataclass(slots=True)
-class _Round:
-    pull: Pull
-    began_s: float
-    # The open question, or None while its answer is being stored.
-    ask: Ask | None = None
-    told: Tell | None = None
-    asked_s: float = 0.0
-    repeated_s: float = 0.0
-    round_trips: int = 0
-    blocks: int = 0
-
-
 class Replica:
     def __init__(
         self,
         settings: Settings,
-        held: Holdings,
         digest: Callable[[], bytes],
         remembered: Iterable[Member],
+        catalog: Catalog,
         rng: Random,
     ) -> None:
+        """`digest` is that of the default space, whose id is empty."""
         self.settings = settings
         me = Member(settings.name, 0, False, settings.address, settings.api)
         self.membership = Membership(me, remembered)
+        self.catalog = catalog
+        self.clocks = Clocks()
         self.rounds_finished = 0
-        # By peer: the last time of which we know that we have all that it had then.
+        # For questions. A space that is opened again must not take an old answer for a new one.
+        self.numbers = count(1)
+        self.started_s: float | None = None
+        # By peer: the last time of which we know that the default space had all that it had then.
         self.caught_up_s: dict[str, float] = {}
         self._instance = rng.getrandbits(62)
         self.mesh = Mesh(self.membership, settings.seeds, self._instance, rng)
-        self.held = held
         self._digest = digest
         self._rng = rng
-        self._rounds: dict[LinkId, _Round] = {}
-        self._asks = 0
         self._next_round_s = 0.0
-        self._pushed_s = float("-inf")
         self._clashes: list[str] = []
-        self._started_s: float | None = None
-        # When part of a backlog last came, unless its round has finished.
-        self._backlog_s = float("-inf")
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether it knows of no other node."""
+        return not ({*self.settings.seeds} - {self.settings.address} or self.membership.peers())
 
     def linked(self, link: LinkId, dialled: str | None, now: Now) -> list[Effect]:
         """An authenticated connection is open. `dialled` is the address, if we dialled it."""
@@ -126,67 +117,36 @@ class Replica:
             return self._greet(link, frame.message, now) if type(frame.message) is Hello else []
         link.heard_s = now.monotonic_s
         match frame.message:
-            case Push() as push:
-                self._pushed_s = now.monotonic_s
-                return [Persist(frame.blocks, id, push)]
-            case Stored(hashes):
-                return [Copied(hash, link.name) for hash in hashes]
-            case Ask() as ask:
-                try:
-                    return [Send((id,), answer(self.held, ask))]
-                except Damaged:
-                    return []
-            case Tell() as tell:
-                return self._told(id, tell, frame.blocks, now)
             case Ping() as ping:
                 return self._pinged(link, ping, now)
             case Members(members):
                 return self._meet(members, now)
+            case Survey(sums):
+                return self._surveyed(link, sums)
+            case Holdings(holdings):
+                return self._compare(link, holdings)
             case Hello():
                 return []
-
-    def wrote(self, block: Block, confirm: bool = False) -> list[Effect]:
-        """This node has committed a block. With `confirm`, peers answer once they have too.
-
-        Any push may be lost, so a caller that waits for `Copied` calls this again at intervals.
-        """
-        if not (self.settings.push or confirm):
-            return []
-        return self._push((block,), (), confirm)
-
-    def persisted(self, persist: Persist, fresh: Sequence[Block], now: Now) -> list[Effect]:
-        """The blocks are on disk; `fresh` are those that were not there before."""
-        assert len(fresh) <= len(persist.blocks)
-        if isinstance(persist.cause, Tell):
-            round = self._rounds.get(persist.link)
-            if round is None or round.ask is not None:
-                return []
-            round.blocks += len(fresh)
-            return self._go_on(persist.link, round, now)
-        effects = self._push(tuple(fresh), persist.cause.covered, False) if fresh else []
-        if persist.cause.confirm:
-            effects.append(_send(persist.link, Stored([block.hash for block in persist.blocks])))
-        return effects
-
-    def persist_failed(self, persist: Persist) -> None:
-        """Nothing was marked as seen, so a later round finds the same blocks again."""
-        if isinstance(persist.cause, Tell):
-            self._rounds.pop(persist.link, None)
+        return [Hand(id, frame)]
 
     def tick(self, now: Now) -> list[Effect]:
-        self._started_s = now.monotonic_s if self._started_s is None else self._started_s
+        self.started_s = now.monotonic_s if self.started_s is None else self.started_s
         effects = self.mesh.tend(now.monotonic_s)
         effects += self._meet((), now)
         effects += self._ping(now)
-        effects += self._chase_rounds(now)
         if (clashes := self.mesh.clashes()) != self._clashes:
             self._clashes = clashes
             effects += [Report("name_clash", {"name": name}, "warning") for name in clashes]
         if now.monotonic_s >= self._next_round_s:
             self._next_round_s = now.monotonic_s + ROUND_INTERVAL_S * self._rng.uniform(0.5, 1.3)
-            if idle := [link for link in self.mesh.peers() if link.id not in self._rounds]:
-                effects += self._begin_round(self._rng.choice(idle).id, now)
+            if peers := self.mesh.peers():
+                effects.append(PullFrom(self._rng.choice(peers).id, ""))
         return effects
+
+    def tell(self, holding: Holding) -> list[Effect]:
+        """Spreads a change to the list of spaces at once. A survey would find it too."""
+        links = tuple(link.id for link in self.mesh.peers())
+        return [Send(links, Frame(Holdings([holding])))] if links else []
 
     def block(self, names: Collection[str]) -> list[Effect]:
         """Cuts this node off from the named ones, in both directions, and from no others."""
@@ -199,24 +159,30 @@ class Replica:
         removed = self.membership.remove(name, now.monotonic_s)
         return [Remember(self.membership.all())] if removed else []
 
-    def is_catching_up(self, now: Now) -> bool:
-        """Whether this node may hold only part of a history, and can expect the rest soon."""
-        if now.monotonic_s - self._backlog_s <= ROUND_DEADLINE_S:
-            return True
-        if self.caught_up_s or not (self.settings.seeds or self.membership.peers()):
-            return False
-        return self._started_s is None or now.monotonic_s - self._started_s < _START_PATIENCE_S
+    def vouched_ms(self, now: Now) -> int | None:
+        """A time that no one wrong clock has put ahead. None if no peer is there to confirm it."""
+        if self.is_alone:
+            return now.wall_ms
+        return self.clocks.vouched_ms({link.name for link in self.mesh.peers()}, now)
 
-    def peers(self) -> list[Peer]:
+    def peers(self, space: str = "") -> list[Peer]:
         links = {link.name: link for link in self.mesh.peers()}
         reachable, digest = self.mesh.reachable(), self._digest()
+
+        def is_in_sync(link: Link) -> bool:
+            return (
+                bool(link.digest) and space not in link.differing
+                if space
+                else link.digest == digest
+            )
+
         return [
             Peer(
                 node=member.name,
                 address=member.address,
                 api=member.api,
                 state="alive" if member.name in reachable else "unreachable",
-                in_sync=(link := links.get(member.name)) is not None and link.digest == digest,
+                in_sync=(link := links.get(member.name)) is not None and is_in_sync(link),
                 clock_skew_ms=link.clock_skew_ms if link else None,
             )
             for member in self.membership.peers()
@@ -241,17 +207,17 @@ class Replica:
         link.hello, link.heard_s = hello, now.monotonic_s
         effects.append(Report("link_opened", {"peer": name}))
         effects += self._meet([hello.member], now)
-        return effects + self._ping(now) + self._begin_round(link.id, now)
+        return [*effects, *self._ping(now), PullFrom(link.id, "")]
 
     def _meet(self, members: Iterable[Member], now: Now) -> list[Effect]:
         changed = self.membership.merge(members, now.monotonic_s)
         return [Remember(self.membership.all())] if changed else []
 
     def _ping(self, now: Now) -> list[Effect]:
-        ping = Ping(now.wall_ms, self._digest(), self.membership.fingerprint())
-        due = []
+        members, spaces = self.membership.fingerprint(), self.catalog.digest()
+        ping, due = Ping(now.wall_ms, self._digest(), members, spaces), []
         for link in self.mesh.links.values():
-            news = not link.sent or link.sent.digest != ping.digest
+            news = not link.sent or (link.sent.digest, link.sent.spaces) != (ping.digest, spaces)
             if link.hello and (news or now.monotonic_s >= link.next_ping_s):
                 link.sent, link.next_ping_s = ping, now.monotonic_s + PING_INTERVAL_S
                 due.append(link.id)
@@ -260,93 +226,43 @@ class Replica:
     def _pinged(self, link: Link, ping: Ping, now: Now) -> list[Effect]:
         effects: list[Effect] = []
         skew_ms = ping.wall_ms - now.wall_ms
-        if abs(skew_ms) > _NOTABLE_SKEW_MS >= abs(link.clock_skew_ms or 0):
+        if abs(skew_ms) > TOLERANCE_MS >= abs(link.clock_skew_ms or 0):
             effects.append(Report("clock_skew", {"peer": link.name, "ms": skew_ms}, "warning"))
         link.digest, link.clock_skew_ms = ping.digest, skew_ms
+        self.clocks.heard(link.name, ping.wall_ms, now)
         if ping.digest == self._digest():
             self.caught_up_s[link.name] = now.monotonic_s
         if ping.members != self.membership.fingerprint() and now.monotonic_s >= link.next_members_s:
             link.next_members_s = now.monotonic_s + PING_INTERVAL_S / 2
             effects.append(_send(link.id, Members(self.membership.all())))
+        if ping.spaces == self.catalog.digest():
+            link.differing.clear()
+        elif now.monotonic_s >= link.next_survey_s:
+            link.next_survey_s = now.monotonic_s + ROUND_INTERVAL_S
+            # A space that is level by now is in no reply, so each survey starts afresh.
+            link.is_surveyed = True
+            effects.append(_send(link.id, Survey(self.catalog.survey())))
         return effects
 
-    def _push(
-        self, blocks: tuple[Block, ...], covered: Collection[str], confirm: bool
-    ) -> list[Effect]:
-        peers = self.mesh.peers()
-        targets = tuple(link.id for link in peers if link.name not in covered)
-        if not targets:
-            return []
-        push = Push([self.settings.name, *(link.name for link in peers)], confirm)
-        return [Send(targets, Frame(push, blocks))]
+    def _surveyed(self, link: Link, sums: bytes) -> list[Effect]:
+        buckets = self.catalog.differing(sums)
+        # If they do not all fit, others get their turn next time.
+        self._rng.shuffle(buckets)
+        holdings = [it for bucket in buckets for it in bucket][:MAX_HOLDINGS]
+        return [_send(link.id, Holdings(holdings))]
 
-    def _begin_round(self, link: LinkId, now: Now) -> list[Effect]:
-        # Pulling from two peers at once would fetch a backlog twice. A round that has stalled
-        # holds nobody up.
-        for round in self._rounds.values():
-            if round.ask is None or now.monotonic_s - round.asked_s < ROUND_INTERVAL_S / 2:
-                return []
-        skip = None
-        if now.monotonic_s - self._pushed_s < TICK_S:
-            # Under a stream of pushes, the newest blocks are missing only because they are on
-            # their way. The skipped range moves with the clock, so nothing stays in it.
-            skip = now.wall_ms - _IN_FLIGHT_MS, now.wall_ms + _IN_FLIGHT_MS
-        round = self._rounds[link] = _Round(Pull(self.held, skip), now.monotonic_s)
-        return self._go_on(link, round, now)
-
-    def _ask(self, link: LinkId, round: _Round, probe: Split | Have, now: Now) -> list[Effect]:
-        self._asks += 1
-        round.ask = Ask(self._asks, probe)
-        round.asked_s = round.repeated_s = now.monotonic_s
-        round.round_trips += 1
-        return [_send(link, round.ask)]
-
-    def _told(self, link: LinkId, tell: Tell, blocks: tuple[Block, ...], now: Now) -> list[Effect]:
-        if blocks and (
-            tell.resume is not None or self.mesh.links[link].name not in self.caught_up_s
-        ):
-            self._backlog_s = now.monotonic_s
-        round = self._rounds.get(link)
-        if round is None or round.ask is None or round.ask.number != tell.number:
-            # Too late for its round, but on a slow link such blocks are the only progress.
-            return [Persist(blocks, -1, tell)] if blocks else []
-        round.ask, round.told = None, tell
-        return [Persist(blocks, link, tell)] if blocks else self._go_on(link, round, now)
-
-    def _go_on(self, link: LinkId, round: _Round, now: Now) -> list[Effect]:
-        assert round.ask is None
-        try:
-            probe = round.pull.next_probe(round.told)
-        except Damaged:
-            del self._rounds[link]
-            return []
-        if probe:
-            return self._ask(link, round, probe, now)
-        del self._rounds[link]
-        self.rounds_finished += 1
-        if round.began_s <= self._backlog_s and not any(it.blocks for it in self._rounds.values()):
-            self._backlog_s = float("-inf")
-        if link not in self.mesh.links:
-            return []
-        peer = self.mesh.links[link].name
-        self.caught_up_s[peer] = round.began_s
-        if not round.blocks:
-            return []
-        fields = {"peer": peer, "blocks": round.blocks, "round_trips": round.round_trips}
-        return [Report("round_finished", fields)]
-
-    def _chase_rounds(self, now: Now) -> list[Effect]:
+    def _compare(self, link: Link, holdings: list[Holding]) -> list[Effect]:
         effects: list[Effect] = []
-        for link, round in list(self._rounds.items()):
-            if link not in self.mesh.links:
-                del self._rounds[link]
-            elif round.ask and now.monotonic_s - round.asked_s > ROUND_DEADLINE_S:
-                del self._rounds[link]
-                peer = self.mesh.links[link].name
-                effects.append(Report("round_timed_out", {"peer": peer}, "warning"))
-            elif round.ask and now.monotonic_s - round.repeated_s > _REPEAT_S:
-                round.repeated_s = now.monotonic_s
-                effects.append(_send(link, round.ask))
+        if news := self.catalog.news(it.listed for it in holdings):
+            effects.append(Enlist(news))
+        if link.is_surveyed:
+            link.differing.clear()
+            link.is_surveyed = False
+        for it in holdings:
+            own = self.catalog.get(it.listed.key)
+            if it.listed.name and it.blocks != (own.blocks if own else 0):
+                link.differing.add(it.listed.id)
+                effects += [PullFrom(link.id, it.listed.id)] if it.blocks else []
         return effects
 
 

@@ -21,9 +21,10 @@ from gerede.index.register import LATEST, Flip, Lens, Register
 from gerede.index.sums import Sums
 from gerede.index.versions import ANYTHING, Versions, revised
 from gerede.log.log import Log
-from gerede.records.blocks import decode, decode_known, spell_digest, weigh
+from gerede.records.blocks import GONE, decode, decode_known, spell_digest, weigh
 from gerede.records.kinds import KIND_NAMES, Record
 from gerede.records.subjects import KIND, RATED, SOURCE, end_of, subject
+from gerede.records.values import is_veiled
 from gerede.sqlite import Notes, column, rows, texts
 from gerede.work import Work
 
@@ -93,7 +94,7 @@ def terms_of(record: Record) -> list[str]:
 
 @lru_cache(4096)
 def _other_terms(kind: type[Record], source: str) -> str:
-    by = "" if kind.is_by_node else subject(SOURCE, source)
+    by = "" if kind.is_by_node or is_veiled(source) else subject(SOURCE, source)
     return f" {KIND_TERMS[kind]} {by} {RATED * kind.is_rated}"
 
 
@@ -124,7 +125,8 @@ class Index:
 
     def next_lines(self) -> list[bytes]:
         """The next page of lines that the log has and the index lacks."""
-        return self.log.blocks_after(self.head, PAGE_BYTES // 2)
+        blocks = self.log.blocks_after(self.head, PAGE_BYTES // 2)
+        return [line for block, _ in blocks for line in block.lines()]
 
     def take(self, lines: list[bytes], known: Sequence[Record] = ()) -> Change:
         """Takes in the log's next lines. `known` saves decoding the first of them again."""
@@ -171,6 +173,9 @@ class Index:
         for seq, (line, record) in enumerate(zip(lines, decoded, strict=True), first):
             if record is not None:
                 read.append(seq)
+                continue
+            if line == GONE:
+                self._count([line], -1)
                 continue
             row = spell_digest(weigh([line])), seq
             self._db.execute("INSERT OR IGNORE INTO unread VALUES (?, ?)", row)

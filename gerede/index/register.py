@@ -15,6 +15,7 @@ import apsw
 from gerede.records.blocks import decode
 from gerede.records.ids import NEVER
 from gerede.records.kinds import Record, Retraction, key_of
+from gerede.records.values import veil
 from gerede.sqlite import column, integers, texts
 
 # A void record has the id of the retraction that voids it, or one of these, which sort lower.
@@ -208,5 +209,5 @@ class Register:
         ]
         if not retractions:
             return None
-        by_others = (it.id for it in retractions if it.source != record.source)
+        by_others = (it.id for it in retractions if veil(it.source) != veil(record.source))
         return min(it.id for it in retractions), min(by_others, default=NEVER)

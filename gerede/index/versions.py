@@ -152,6 +152,9 @@ class Kept(Generic[T]):
             return self._versions.reuse(result).value
         return None
 
+    def resize(self, capacity: int) -> None:
+        self._results.resize(capacity)
+
     def make(self, name: str, work: Work[T]) -> Work[T]:
         result = yield from self._versions.track(work)
         self._results.put(name, result, self._size(result))

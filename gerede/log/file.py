@@ -3,7 +3,7 @@
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 import apsw
@@ -13,28 +13,30 @@ from gerede.errors import Damaged, SetupError
 from gerede.gossip.messages import Member
 from gerede.sqlite import Notes, connect
 
-FORMAT = 1
+T = TypeVar("T")
+
+FORMAT = 2
 # What reading a spoilt file can raise: SQLite hands back any value of any type.
 SPOILT = (Damaged, apsw.Error, TypeError, ValueError, OverflowError, MemoryError)
 
 _APPLICATION_ID = int.from_bytes(b"Grde")
 # Older versions can lose commits when a write races a checkpoint.
 _MIN_SQLITE = 3_051_003
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+_SCHEMA = """
 CREATE TABLE record(seq INTEGER PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE block(
     last INTEGER PRIMARY KEY,  -- the seq of its last line
     first INTEGER NOT NULL,
     time INTEGER NOT NULL,
-    hash BLOB NOT NULL,
-    chain BLOB NOT NULL,       -- hashes this log's own history up to here
+    hash BLOB NOT NULL,        -- its name, which in format 1 was a hash of its content
+    chain BLOB NOT NULL,       -- hashes this log's own history of names up to here
     local INTEGER NOT NULL,    -- its records were first written here
+    {}
     UNIQUE (time, hash)
 );
 CREATE TABLE span(start INTEGER PRIMARY KEY, blocks INTEGER NOT NULL, marks BLOB NOT NULL);
 """
+_SCHEMAS = {1: _SCHEMA.format(""), FORMAT: _SCHEMA.format("sum BLOB NOT NULL,")}
 _SHAPE = """SELECT m.name, c.name, c.type, c."notnull", c.pk
             FROM sqlite_schema m, pragma_table_info(m.name) c ORDER BY m.name, c.cid"""
 
@@ -45,16 +47,32 @@ class Identity(NamedTuple):
     origin: bytes
 
 
-def create(path: Path, identity: Identity) -> None:
+class Edition(NamedTuple):
+    """Tells a log from the copies of it that purges make, which have the same chain."""
+
+    # The erasures up to this seq have been carried out.
+    purged: int = 0
+    name: bytes = b""
+
+
+def create(path: Path, identity: Identity, edition: Edition) -> None:
     with closing(connect(path)) as db:
         db.execute("PRAGMA synchronous = full; PRAGMA fullfsync = on")
-        _lay_out(db, identity)
+        with db:
+            _lay_out(db, identity, FORMAT)
+            remember(db, "edition", edition)
 
 
-def _lay_out(db: apsw.Connection, identity: Identity) -> None:
-    with db:
-        db.execute(_SCHEMA)
-        Notes(db).create().put("origin", identity.origin).put("cluster", identity.cluster)
+def _lay_out(db: apsw.Connection, identity: Identity, format: int) -> None:
+    db.execute(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {format}")
+    db.execute(_SCHEMAS[format])
+    notes = Notes(db).create().put("format", format)
+    notes.put("origin", identity.origin).put("cluster", identity.cluster)
+
+
+def needs_migration(path: Path) -> bool:
+    with closing(connect(path)) as db:
+        return bool(db.pragma("user_version") == 1)
 
 
 def is_new(path: Path, cluster: str | None, known: Identity | None) -> bool:
@@ -72,8 +90,9 @@ def is_new(path: Path, cluster: str | None, known: Identity | None) -> bool:
             if db.pragma("application_id") != _APPLICATION_ID:
                 return _refuse_unreadable(path, cluster, known)
             format = db.pragma("user_version")
-            if format != FORMAT and not (
-                known and ((format ^ FORMAT) % (1 << 32)).bit_count() == 1
+            is_flipped = known and ((format ^ FORMAT) % (1 << 32)).bit_count() == 1
+            if format not in _SCHEMAS and not (
+                is_flipped and Notes(db).get("format", int) == FORMAT
             ):
                 raise SetupError(
                     f"{path} has format {format}; this version of Gerede reads {FORMAT}"
@@ -85,7 +104,7 @@ def is_new(path: Path, cluster: str | None, known: Identity | None) -> bool:
             return _refuse_unreadable(path, cluster, known)
     is_same_log = known is not None and found.origin == known.origin
     _refuse_foreign(path, cluster, known if is_same_log else found)
-    if format != FORMAT or (is_same_log and found != known):
+    if format not in _SCHEMAS or (is_same_log and found != known):
         raise Damaged("the log's header or the name of its cluster has changed")
     return False
 
@@ -105,14 +124,14 @@ def _refuse_foreign(path: Path, cluster: str | None, owner: Identity | None) -> 
 
 def check_shape(db: apsw.Connection, found: Identity) -> None:
     """SQLite takes a changed letter in a table's definition, or a read-only header, as meant."""
+    format = db.pragma("user_version")
+    forbids_writes = db.readonly("main") and os.access(db.filename, os.W_OK)
+    if db.pragma("application_id") != _APPLICATION_ID or format not in _SCHEMAS or forbids_writes:
+        raise Damaged("its header has changed")
     with closing(apsw.Connection(":memory:")) as model:
-        _lay_out(model, found)
+        _lay_out(model, found, format)
         if db.execute(_SHAPE).fetchall() != model.execute(_SHAPE).fetchall():
             raise Damaged("its tables are not those of a log")
-    marks = (db.pragma("application_id"), db.pragma("user_version"))
-    forbids_writes = db.readonly("main") and os.access(db.filename, os.W_OK)
-    if marks != (_APPLICATION_ID, FORMAT) or forbids_writes:
-        raise Damaged("its header has changed")
 
 
 def identity(db: apsw.Connection) -> Identity:
@@ -124,17 +143,25 @@ def identity(db: apsw.Connection) -> Identity:
 
 
 def members(db: apsw.Connection) -> list[Member]:
-    """Checked, as gossip would spread a spoilt name. An older list has no sum."""
-    notes = Notes(db)
-    found: list[Member] = notes.get("members", list[Member]) or []
-    if notes.get("members sum", int) not in (None, _sum(found)):
-        raise Damaged("its list of peers does not match its sum")
+    """Checked, as gossip would spread a spoilt name."""
+    return _recall(db, "members", list[Member]) or []
+
+
+def edition(db: apsw.Connection) -> Edition:
+    return _recall(db, "edition", Edition) or Edition()
+
+
+def remember(db: apsw.Connection, name: str, value: object) -> None:
+    Notes(db).put(name, value).put(f"{name} sum", _sum(value))
+
+
+def _recall(db: apsw.Connection, name: str, type: type[T]) -> T | None:
+    """A note of format 1 may have no sum."""
+    found: T | None = Notes(db).get(name, type)
+    if Notes(db).get(f"{name} sum", int) not in (None, _sum(found)):
+        raise Damaged(f"its note of {name} does not match its sum")
     return found
 
 
-def remember(db: apsw.Connection, members: list[Member]) -> None:
-    Notes(db).put("members", members).put("members sum", _sum(members))
-
-
-def _sum(members: list[Member]) -> int:
-    return crc32(msgspec.json.encode(members))
+def _sum(value: object) -> int:
+    return crc32(msgspec.json.encode(value))

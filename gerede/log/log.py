@@ -3,26 +3,27 @@
 Each line of a block has a *seq*, its place in this node's order. A write is three calls, so that
 the wait for the disk can happen on another thread: `stage`, `commit`, `advance`.
 
-A block leaves the log only once it has matched its hash. Single lines come unchecked: the index
+A block leaves the log only once it has matched its checksum. Single lines come unchecked: the index
 has a sum for each.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import wraps
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import apsw
 from msgspec import convert
+from xxhash import xxh3_64_digest
 
 from gerede.errors import Damaged
 from gerede.gossip.messages import END_OF_TIME, Member
-from gerede.log.file import SPOILT, Identity, create, identity, members, remember
+from gerede.log.file import SPOILT, Edition, Identity, create, edition, identity, members, remember
 from gerede.log.spans import Spans, names
-from gerede.records.blocks import MAX_LINES, Block, seal
-from gerede.sqlite import column, connect, integers, writing
+from gerede.records.blocks import ERASING_ERA_MS, MAX_LINES, NAME_BYTES, Block
+from gerede.sqlite import column, connect, integers, rows, writing
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Staged(NamedTuple):
     blocks: list[Block]
     lines: list[bytes]
     chain: bytes
+    members: list[Member] | None
 
 
 class Place(NamedTuple):
@@ -40,17 +42,31 @@ class Place(NamedTuple):
     last: int
     first: int
     time_ms: int
-    hash: bytes
+    name: bytes
     chain: bytes
     local: int
+    # Format 1 has none.
+    sum: bytes | None = None
 
     @property
     def is_plausible(self) -> bool:
         return 0 <= self.last - self.first <= MAX_LINES and 0 <= self.time_ms < END_OF_TIME
 
+    def block_of(self, lines: Sequence[bytes]) -> Block | None:
+        """The block, if these are its lines."""
+        block = Block(self.time_ms, b"\n".join(lines), self.name)
+        if self.sum is None:
+            hash = sha256(self.time_ms.to_bytes(8) + block.payload).digest()
+            return block if hash[:NAME_BYTES] == self.name else None
+        return block if _checksum(block) == self.sum else None
 
-def link(chain: bytes, hash: bytes) -> bytes:
-    return blake2b(chain + hash, digest_size=8).digest()
+
+def _checksum(block: Block) -> bytes:
+    return xxh3_64_digest(block.name + block.payload, block.time_ms)
+
+
+def link(chain: bytes, name: bytes) -> bytes:
+    return blake2b(chain + name, digest_size=8).digest()
 
 
 def _checked(method: Callable[Concatenate["Log", P], T]) -> Callable[Concatenate["Log", P], T]:
@@ -80,8 +96,8 @@ class Log:
             raise
 
     @classmethod
-    def new(cls, path: Path, identity: Identity) -> "Log":
-        create(path, identity)
+    def new(cls, path: Path, identity: Identity, edition: Edition | None = None) -> "Log":
+        create(path, identity, edition or Edition())
         return cls(path)
 
     @_checked
@@ -93,16 +109,32 @@ class Log:
             ).fetchall()
         self.identity = identity(self._reader)
         self.members = members(self._reader)
+        self.edition = edition(self._reader)
         self.head: int = self._reader.execute("SELECT max(last) FROM block").get or 0
         if self.head != (self._reader.execute("SELECT max(seq) FROM record").get or 0):
             raise Damaged("its last block does not end with its last line")
         self._chain = self.chain_at(self.head) or b""
         self._spans = Spans(self._reader)
 
+    def settle(self) -> None:
+        """Leaves all in the one file, which closing does only if it can."""
+        with writing():
+            is_busy, *_ = self._writer.pragma("wal_checkpoint", "truncate")
+        assert not is_busy
+
     def close(self) -> None:
         self.is_closed = True
         self._reader.close(force=True)
         self._writer.close(force=True)
+
+    def forgo_syncs(self) -> None:
+        """For a copy that is synced as a whole before anything rests on it."""
+        self._writer.pragma("synchronous", "off")
+
+    def become(self, edition: Edition) -> None:
+        with writing(), self._writer:
+            remember(self._writer, "edition", edition)
+        self.edition = edition
 
     @_checked
     def stage(
@@ -118,9 +150,10 @@ class Log:
             self._writer.execute("BEGIN IMMEDIATE")
             for block in blocks:
                 own, first = block.lines(), self.head + len(lines) + 1
-                last, linked = first + len(own) - 1, link(chain, block.hash)
-                row = last, first, block.time_ms, block.hash, linked, id(block) in here
-                self._writer.execute("INSERT OR IGNORE INTO block VALUES (?, ?, ?, ?, ?, ?)", row)
+                last, linked = first + len(own) - 1, link(chain, block.name)
+                row = last, first, block.time_ms, block.name, linked, id(block) in here
+                sql = "INSERT OR IGNORE INTO block VALUES (?, ?, ?, ?, ?, ?, ?)"
+                self._writer.execute(sql, (*row, _checksum(block)))
                 if self._writer.changes():
                     fresh.append(block)
                     lines += own
@@ -132,8 +165,8 @@ class Log:
                     raise Damaged("new lines do not follow the last one")
                 self._spans.add(self._writer, fresh)
             if members is not None:
-                remember(self._writer, members)
-        return Staged(fresh, lines, chain)
+                remember(self._writer, "members", members)
+        return Staged(fresh, lines, chain, members)
 
     def commit(self) -> None:
         """Returns once the staged blocks are on disk. It may run on any thread.
@@ -146,6 +179,7 @@ class Log:
     def advance(self, staged: Staged) -> None:
         self.head += len(staged.lines)
         self._chain = staged.chain
+        self.members = self.members if staged.members is None else staged.members
 
     @_checked
     def abandon(self) -> None:
@@ -165,17 +199,22 @@ class Log:
         self.advance(staged)
 
     @_checked
-    def blocks_after(self, seq: int, max_bytes: int) -> list[bytes]:
-        """The lines of the blocks that follow the one ending at `seq`: of one at least."""
-        lines: list[bytes] = []
-        while max_bytes > 0 and (first := seq + len(lines) + 1) <= self.head:
-            if (place := self.place(first)).first != first:
-                raise Damaged(f"no block begins at line {first:,}")
-            block, own = read_block(self._reader, place)
-            lines += own
+    def blocks_after(self, seq: int, max_bytes: int) -> list[tuple[Block, bool]]:
+        """Those that follow the one ending at `seq`, one at least, and whether each is local."""
+        blocks = []
+        while max_bytes > 0 and seq < self.head:
+            if (place := self.place(seq + 1)).first != seq + 1:
+                raise Damaged(f"no block begins at line {seq + 1:,}")
+            blocks.append((block := read_block(self._reader, place), bool(place.local)))
             # A block costs as much to read as a dozen lines.
-            max_bytes -= len(block.payload) + 2048
-        return lines
+            seq, max_bytes = place.last, max_bytes - len(block.payload) - 2048
+        return blocks
+
+    @_checked
+    def erasing(self) -> list[tuple[int, Block]]:
+        """The blocks that may hold erasures, each after the seq of its last line."""
+        found = rows(self._reader, "SELECT * FROM block WHERE time < ?", ERASING_ERA_MS)
+        return [(it.last, read_block(self._reader, it)) for it in sorted(map(read_place, found))]
 
     @_checked
     def lines(self, seqs: Sequence[int]) -> list[bytes]:
@@ -203,9 +242,9 @@ class Log:
 
     def block_at(self, seq: int) -> Block:
         place = self.place(seq)
-        return self.block(place.time_ms, place.hash)
+        return self.block(place.time_ms, place.name)
 
-    # The rest is what gossip asks of its `Holdings`.
+    # The rest is what gossip asks of its `Stock`.
 
     @_checked
     def tally(self, start: int, end: int) -> tuple[int, int]:
@@ -220,24 +259,23 @@ class Log:
         return names(self._reader, start, end, limit)
 
     @_checked
-    def block(self, time_ms: int, hash: bytes) -> Block:
+    def block(self, time_ms: int, name: bytes) -> Block:
         sql = "SELECT * FROM block WHERE time = ? AND hash = ?"
-        place = read_place(self._reader.execute(sql, (time_ms, hash)).get)
-        return read_block(self._reader, place)[0]
+        place = read_place(self._reader.execute(sql, (time_ms, name)).get)
+        return read_block(self._reader, place)
 
 
 def read_place(row: object) -> Place:
     return convert(row, Place, builtin_types=(bytes,))
 
 
-def read_block(db: apsw.Connection, place: Place) -> tuple[Block, list[bytes]]:
-    """A block and its lines, if they match its hash."""
+def read_block(db: apsw.Connection, place: Place) -> Block:
     sql = "SELECT body FROM record WHERE seq BETWEEN ? AND ? ORDER BY seq"
     lines = column(db, sql, place.first, place.last) if place.is_plausible else []
     whole = lines and len(lines) == place.last - place.first + 1
-    if not whole or (block := seal(place.time_ms, lines)).hash != place.hash:
+    if not whole or (block := place.block_of(lines)) is None:
         raise Damaged(f"a block is damaged in lines {place.first:,} to {place.last:,}")
-    return block, lines
+    return block
 
 
 def places(db: apsw.Connection, per_page: int = 256) -> Iterator[Place]:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from gerede.files import replace_durably, sync
+from gerede.log.swap import swap_in
 from gerede.records.blocks import Block
 from gerede.replies import Damage
 
@@ -74,22 +75,26 @@ class Losses:
             self._by_folder[folder] = losses
             self._save(folder)
             sync(folder.parent)
-        # Emptied first: its pages must never be applied to the new file.
-        wal.unlink(missing_ok=True)
-        Path(f"{log}-shm").unlink(missing_ok=True)
-        replace_durably(sound, log)
+        swap_in(sound, log)
+
+    def drop_logs(self) -> None:
+        """An erasure cannot be applied to a damaged log. The note of what it has lost stays."""
+        for file in self._directory.glob(f"{FOLDER}/*/*"):
+            if file.name != _NOTE:
+                file.unlink()
+                sync(file.parent)
 
     def make_good(self, lines: Sequence[bytes], blocks: Sequence[Block] = ()) -> None:
         """Strikes off what is now known to be in the log."""
         if not self._by_folder:
             return
-        hashes = {block.hash for block in blocks}
+        names = {block.name for block in blocks}
         by_sum: dict[int | None, bytes] = {line_sum(line): line for line in lines}
         for folder, losses in list(self._by_folder.items()):
             left = [
                 Loss(missing, loss.block)
                 for loss in losses
-                if loss.block not in hashes
+                if loss.block not in names
                 and (missing := [it for it in loss.lines if not it.is_among(by_sum)])
             ]
             if left != losses:

@@ -2,7 +2,7 @@
 
 This trusts no tree and no header: it looks for cells on every page, as SQLite's "Database File
 Format" lays them out. So one bad byte costs only the row that it is in. Much of what it finds on
-other pages is nonsense, which the caller tells by a hash.
+other pages is nonsense, which the caller tells by a checksum.
 """
 
 import os

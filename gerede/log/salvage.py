@@ -1,28 +1,32 @@
 """Making a sound log out of a damaged one.
 
-Blocks that match their hashes are copied. Of the others, each line that matches the sum which the
-index took of it goes into a new block, so a flipped bit costs one record and not its whole commit.
+Blocks that match their checksums are copied. Of the others, each line that matches the index's sum
+of it goes into a new block, so a flipped bit costs one record and not its whole commit.
 The new log simply lacks the rest, and reconciliation brings that back as it would to any node.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from itertools import islice, product
 from pathlib import Path
-from typing import Protocol
+from random import Random
+from typing import Protocol, TypeVar
 
 import apsw
 import msgspec
 
-from gerede.gossip.messages import END_OF_TIME, Member
-from gerede.log.file import SPOILT, Identity, members
+from gerede.gossip.messages import END_OF_TIME
+from gerede.log.file import SPOILT, Edition, Identity, edition, members
 from gerede.log.log import Log, Place, read_place
 from gerede.log.losses import Loss, Lost, line_sum
 from gerede.log.pages import Pages
-from gerede.records.blocks import Block, seal
+from gerede.records.blocks import ERASING_ERA_MS, Block, decode, seal
+from gerede.records.kinds import Erasing
 from gerede.sqlite import column, connect, rows, writing
 from gerede.work import Work
+
+T = TypeVar("T")
 
 _BATCH_BYTES = 1 << 20
 _ID = re.compile(rb'"id":"([0-9A-Z]{26})"')
@@ -30,7 +34,7 @@ _SCHEMA = """
 PRAGMA journal_mode = off; PRAGMA synchronous = off; BEGIN;
 CREATE TABLE line(seq INTEGER, sum INTEGER, body BLOB);
 CREATE INDEX line_by_seq ON line(seq);
-CREATE TABLE place(last INTEGER, first, time, hash, chain, local);
+CREATE TABLE place(last INTEGER, first, time, hash, chain, local, sum);
 CREATE INDEX place_by_last ON place(last);
 """
 
@@ -46,7 +50,9 @@ class Testimony(Protocol):
     def ids_at(self, seqs: Sequence[int]) -> dict[int, str]: ...
 
 
-def salvage(path: Path, target: Path, identity: Identity, known: Testimony) -> Work[list[Loss]]:
+def salvage(
+    path: Path, target: Path, identity: Identity, known: Testimony, rng: Random
+) -> Work[list[Loss]]:
     """Writes a new log to `target`, with a working file beside it. Returns what it lacks."""
     with (
         writing(),
@@ -55,8 +61,14 @@ def salvage(path: Path, target: Path, identity: Identity, known: Testimony) -> W
     ):
         found.execute(_SCHEMA).fetchall()
         yield from _gather(path, found)
-        losses = yield from _Salvage(found, known, log).run()
-        log.append((), (), _members(path))
+        losses = yield from _Salvage(found, known, log, rng).run()
+        log.append((), (), _note(path, members) or [])
+        # Seqs may have moved, so either all the erasures have been carried out or none has.
+        old = _note(path, edition) or Edition()
+        sql = "SELECT max(last) FROM place WHERE time < ?"
+        is_purged = (found.execute(sql, (ERASING_ERA_MS,)).get or 0) <= old.purged
+        log.become(Edition(log.head * (is_purged and old.purged > 0), rng.randbytes(8)))
+        log.settle()
     return losses
 
 
@@ -68,21 +80,22 @@ def _gather(path: Path, found: apsw.Connection) -> Work[None]:
                     case [None, bytes(body)]:
                         row = rowid, line_sum(body), body
                         found.execute("INSERT INTO line VALUES (?, ?, ?)", row)
-                    case [None, *rest] if len(rest) == len(Place._fields) - 1:
+                    case [None, *rest] if len(Place._fields) - len(rest) in (1, 2):
                         with suppress(msgspec.ValidationError):
                             place = read_place((rowid, *rest))
-                            found.execute("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?)", place)
+                            found.execute("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?)", place)
             yield
 
 
-def _members(path: Path) -> list[Member]:
+def _note(path: Path, read: Callable[[apsw.Connection], T]) -> T | None:
     with suppress(*SPOILT), closing(connect(path)) as db:
-        return members(db)
-    return []
+        return read(db)
+    return None
 
 
 class _Salvage:
-    def __init__(self, found: apsw.Connection, known: Testimony, log: Log) -> None:
+    def __init__(self, found: apsw.Connection, known: Testimony, log: Log, rng: Random) -> None:
+        self._rng = rng
         self._found = found
         self._known = known
         self._log = log
@@ -117,8 +130,7 @@ class _Salvage:
         for seq, body in rows(self._found, sql, place.first, place.last):
             rivals[seq - place.first].append(body)
         # A line whose seq is spoilt stands beside another.
-        blocks = (seal(place.time_ms, lines) for lines in islice(product(*rivals), 4))
-        return next((block for block in blocks if block.hash == place.hash), None)
+        return next(filter(None, map(place.block_of, islice(product(*rivals), 4))), None)
 
     def _rescue(self, gap: range, broken: list[Place]) -> Work[None]:
         """Keeps the lines that no sound block holds, as far as their sums vouch for them."""
@@ -131,16 +143,18 @@ class _Salvage:
             sum, bodies = self._known.sum_at(seq), self._bodies(seq)
             if sum is None or (line := self._with_sum(sum, bodies)) is None:
                 lost[seq] = sum, bodies[0] if bodies else None
+            elif isinstance(decode(line), Erasing):
+                self._keep(seal(self._time_ms, [line], self._rng, is_erasing=True), False)
             else:
                 lines.append(line)
                 size += len(line) + 64
             if lines and (seq == gap[-1] or size > _BATCH_BYTES):
-                self._keep(seal(self._time_ms, lines), any(it.local for it in broken))
+                self._keep(seal(self._time_ms, lines, self._rng), any(it.local for it in broken))
                 lines, size = [], 0
             yield
         if lost:
             covering = [(it.first, it.last) for it in broken] == [(gap[0], gap[-1])]
-            self._losses.append(self._loss(lost, broken[0].hash if covering else None))
+            self._losses.append(self._loss(lost, broken[0].name if covering else None))
 
     def _loss(self, lost: dict[int, tuple[int | None, bytes | None]], block: bytes | None) -> Loss:
         ids, lines = self._known.ids_at(list(lost)), []

@@ -7,7 +7,7 @@ from pathlib import Path
 import apsw
 
 from gerede.errors import Damaged
-from gerede.log.file import SPOILT, Identity, check_shape, identity, members
+from gerede.log.file import SPOILT, Identity, check_shape, edition, identity, members
 from gerede.log.log import link, places, read_block
 from gerede.log.spans import check_spans
 from gerede.sqlite import connect
@@ -26,7 +26,7 @@ def scrub(path: Path, expected: Identity | None = None) -> Task[int]:
 
 
 def check_frame(path: Path, expected: Identity) -> None:
-    """Checks what no block's hash covers: whose log it is, and its tables."""
+    """Checks what no block's checksum covers: whose log it is, and its tables."""
     with _opened(path, expected):
         pass
 
@@ -40,6 +40,7 @@ def _opened(path: Path, expected: Identity | None) -> Iterator[tuple[apsw.Connec
             if found != (expected or found):
                 raise Damaged("it no longer says whose it is")
             members(db)
+            edition(db)
             check_shape(db, found)
             yield db, found
         except (apsw.BusyError, apsw.CantOpenError, apsw.FullError):
@@ -53,10 +54,10 @@ def _check_blocks(db: apsw.Connection, chain: bytes) -> Task[int]:
     # What arrives meanwhile is left for the next scrub.
     head, last_line = db.execute("SELECT max(last), (SELECT max(seq) FROM record) FROM block").get
     for place in places(db):
-        chain = link(chain, place.hash)
+        chain = link(chain, place.name)
         if (place.first, place.chain) != (lines + 1, chain):
             raise Damaged(f"the block after line {lines:,} is not the one that followed it")
-        size += len(read_block(db, place)[0].payload) + 2048
+        size += len(read_block(db, place).payload) + 2048
         if (lines := place.last) >= head:
             break
         if size > _STEP_BYTES:

@@ -54,8 +54,8 @@ class Spans:
         for block in blocks:
             index = bisect_right(self._starts, block.time_ms) - 1
             self._counts[index] += 1
-            self._sums[index] += mark(block.hash)
-            self._whole = self._whole[0] + 1, self._whole[1] + mark(block.hash)
+            self._sums[index] += mark(block.name)
+            self._whole = self._whole[0] + 1, self._whole[1] + mark(block.name)
             touched.add(index)
         for index in sorted(touched, reverse=True):
             self._save(writer, index)
@@ -80,7 +80,7 @@ class Spans:
 
 
 def names(db: apsw.Connection, start: int, end: int, limit: int = -1) -> list[tuple[int, bytes]]:
-    """The times and hashes of the blocks in a range."""
+    """The times and names of the blocks in a range."""
     sql = "SELECT time, hash FROM block WHERE time >= ? AND time < ? ORDER BY 1, 2 LIMIT ?"
     found = rows(db, sql, start, end, limit)
     # A spoilt index gives anything, and gossip counts on this much.

@@ -4,7 +4,7 @@ from gerede.model.fold import Fold
 from gerede.model.ratings import NEWCOMER, Rating
 from gerede.records.ids import milliseconds
 from gerede.records.kinds import Mute, Profile, Record, Revocation
-from gerede.records.subjects import AGENT
+from gerede.records.subjects import AGENT, RESTRAINT
 
 
 class Dossier(Fold):
@@ -13,9 +13,6 @@ class Dossier(Fold):
     directives: int = 0
     complexity: float | None = None
     start: Rating = NEWCOMER
-    muted: bool = False
-    # Tokens issued up to this time no longer work.
-    revoked_ms: int | None = None
     # The id of the record that set each field.
     set_by: dict[str, str] = {}
 
@@ -26,12 +23,32 @@ class Dossier(Fold):
             if start := record.start:
                 rating = Rating.shown_as(start.rating, start.deviation, start.volatility)
                 self._set("start", rating, record.id)
-        elif isinstance(record, Mute):
-            self._set("muted", record.muted, record.id)
-        elif isinstance(record, Revocation) and record.at:
-            self.revoked_ms = max(self.revoked_ms or 0, milliseconds(record.at))
 
     def _set(self, field: str, value: object, id: str) -> None:
         if value is not None and id > self.set_by.get(field, ""):
             self.set_by[field] = id
             setattr(self, field, value)
+
+
+class Restraints(Fold):
+    """Filed under the agent's veiled name, so that they outlast its erasure."""
+
+    family = RESTRAINT
+
+    # The id of the latest mute, and what it says.
+    mute: tuple[str, bool] = ("", False)
+    # Tokens issued up to these times no longer work: those of the cluster, and those of the space.
+    cluster_revoked_ms: int = -1
+    revoked_ms: int = -1
+
+    @property
+    def muted(self) -> bool:
+        return self.mute[1]
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Mute):
+            self.mute = max(self.mute, (record.id, record.muted))
+        elif isinstance(record, Revocation) and record.at:
+            self.revoked_ms = max(self.revoked_ms, at_ms := max(0, milliseconds(record.at)))
+            if not record.in_space:
+                self.cluster_revoked_ms = max(self.cluster_revoked_ms, at_ms)

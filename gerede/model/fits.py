@@ -88,12 +88,21 @@ def shape_of(slot: Slot | None) -> str:
     return _hash(encode(slot))
 
 
-def to_parts(lesson: str, node: str, model: Model) -> list[FitPart]:
+def to_parts(lesson: str, node: str, model: Model, heeds: list[str]) -> list[FitPart]:
     packed = zlib.compress(msgspec.msgpack.encode(model))
     pieces = [packed[at : at + _PIECE_BYTES] for at in range(0, len(packed), _PIECE_BYTES)]
     (type, slot), hash = place_of(lesson), _hash(packed)
     return [
-        FitPart(source=node, type=type, slot=slot, hash=hash, part=n, parts=len(pieces), piece=it)
+        FitPart(
+            source=node,
+            type=type,
+            slot=slot,
+            hash=hash,
+            part=n,
+            parts=len(pieces),
+            piece=it,
+            heeds=heeds,
+        )
         for n, it in enumerate(pieces)
     ]
 

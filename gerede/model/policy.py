@@ -23,6 +23,8 @@ class Policy(Struct, frozen=True):
     richness_floor: float = 0.20
     richness_rate: float = 4.0
     distance_rate: float = 0.0
+    # For how long journal entries are kept. Zero is for ever.
+    journal_days: float = 0.0
 
 
 class PolicyHistory(Fold):

@@ -127,6 +127,19 @@ class SearchQuery(Paged, frozen=True, kw_only=True):
     q: Annotated[str, Meta(min_length=1, max_length=512)]
 
 
+class ErasureQuery(Timed, frozen=True, kw_only=True):
+    target: Id | None = None
+    agent: Name | None = None
+    claim: Name | None = None
+    type: Name | None = None
+    case: Name | None = None
+    fact: Name | None = None
+
+    @property
+    def last_id(self) -> None:
+        """An erasure takes the past too."""
+
+
 class DigestQuery(Read, frozen=True, kw_only=True):
     rebuild: Annotated[bool, Meta(description="Compute it from the records alone")] = False
 

@@ -7,6 +7,7 @@ from gerede import replies
 from gerede.model.policy import Policy
 from gerede.questions import (
     answers,
+    erasure,
     history,
     learning,
     lists,
@@ -28,7 +29,7 @@ class Question(NamedTuple):
     # Takes the views, the query, and the names in the path.
     answer: Callable[..., Work[Any]]
     reply: Any
-    query: type[queries.Read] = queries.Read
+    query: type[queries.Timed] = queries.Read
     role: Role = Role.READER
     # Whether a reply is worth keeping for the next caller.
     is_kept: bool = False
@@ -244,6 +245,14 @@ QUESTIONS = [
         search.search,
         Listing[replies.Hit],
         queries.SearchQuery,
+    ),
+    Question(
+        "/v1/erasures/preview",
+        "What an erasure would take from this node.",
+        erasure.preview,
+        replies.ErasurePreview,
+        queries.ErasureQuery,
+        Role.ADMIN,
     ),
     Question(
         "/v1/answers/digest",

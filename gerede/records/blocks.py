@@ -1,24 +1,36 @@
 """Blocks: the records of one group commit, and the unit of transfer.
 
 A record's bytes are one line of JSON, written once by the node that accepted it. A block is such
-lines and a time, and is named by their hash. It is valid whatever the lines say: a line that this
-version cannot read is kept, passed on and ignored.
+lines, a time and a name. The name is random and never changes, so a block stays the same block when
+an erasure blanks a line in it. It is valid whatever the lines say: a line that this version cannot
+read is kept, passed on and ignored.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
+from random import Random
 
 import msgspec
 from xxhash import xxh3_128_intdigest
 
 from gerede.records.kinds import AnyRecord, Record
+from gerede.records.values import VEIL
 
 # A request is at most 16 MiB, and its records grow when they are stamped.
 MAX_BLOCK_BYTES = 24 << 20
 # A request holds 10,000 records, and a group commit stops soon after its first 4,096.
 MAX_LINES = 32_768
-HASH_BYTES = 16
+NAME_BYTES = 16
+# What is left of an erased line.
+GONE = b"-"
+# Blocks with erasures are placed before all others in time. So reconciliation, which goes from old
+# to new, brings them first, and a log finds them without reading the rest.
+_ERASING_SHIFT = 21
+ERASING_ERA_MS = 1 << 48 - _ERASING_SHIFT
+
+_DIGEST_BYTES = 16
+
+_VEILED_SOURCE = f'"source":"{VEIL}'.encode()
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(AnyRecord)
@@ -28,25 +40,27 @@ _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(AnyRecord)
 class Block:
     time_ms: int
     payload: bytes
-    hash: bytes
-
-    @classmethod
-    def of(cls, time_ms: int, payload: bytes) -> "Block":
-        hasher = sha256(time_ms.to_bytes(8))
-        hasher.update(payload)
-        return cls(time_ms, payload, hasher.digest()[:HASH_BYTES])
+    name: bytes
 
     def lines(self) -> list[bytes]:
         return self.payload.split(b"\n")
+
+    @property
+    def is_erasing(self) -> bool:
+        return self.time_ms < ERASING_ERA_MS
+
+    @property
+    def is_redacted(self) -> bool:
+        return _VEILED_SOURCE in self.payload or b"\n%b\n" % GONE in b"\n%b\n" % self.payload
 
 
 def decode(line: bytes) -> Record | None:
     """The record in `line`, or None if this version cannot read it."""
     try:
-        record = _decoder.decode(line)
+        record = line != GONE and _decoder.decode(line)
     except (ValueError, RecursionError):
         return None
-    return record if record.id and record.source and record.at else None
+    return record if record and record.id and record.source and record.at else None
 
 
 def decode_known(lines: bytes) -> list[Record]:
@@ -60,8 +74,9 @@ def weigh(lines: Iterable[bytes]) -> int:
 
 
 def spell_digest(weight: int) -> str:
-    return f"{weight % (1 << 8 * HASH_BYTES):032x}"
+    return f"{weight % (1 << 8 * _DIGEST_BYTES):032x}"
 
 
-def seal(time_ms: int, lines: Sequence[bytes]) -> Block:
-    return Block.of(time_ms, b"\n".join(lines))
+def seal(time_ms: int, lines: Sequence[bytes], rng: Random, is_erasing: bool = False) -> Block:
+    place_ms = time_ms >> _ERASING_SHIFT if is_erasing else max(time_ms, ERASING_ERA_MS)
+    return Block(place_ms, b"\n".join(lines), rng.randbytes(NAME_BYTES))

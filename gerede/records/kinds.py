@@ -26,6 +26,7 @@ from gerede.records.subjects import (
     LINEAGE,
     PLAYER,
     POLICY,
+    RESTRAINT,
     RUNS,
     case_subject,
     lesson_subject,
@@ -48,7 +49,9 @@ from gerede.records.values import (
     Time,
     canonical,
     is_memory_name,
+    is_veiled,
     leaves,
+    veil,
 )
 
 DEFAULT_GROUP = "das_man"
@@ -72,6 +75,8 @@ class Record(Part, tag_field="kind", kw_only=True):
     is_rated: ClassVar[bool] = False
     # Whether its source is a node, which does not become an agent by it.
     is_by_node: ClassVar[bool] = False
+    # Whether it keeps its effect when it is erased, as its loss would revive something.
+    is_kept: ClassVar[bool] = False
 
     id: Annotated[Id, STAMPED] = ""
     source: Name = ""
@@ -278,6 +283,8 @@ class Entry(Personal, tag="entry", kw_only=True):
     entropy: Fraction | None = None
     distance: Annotated[float, Meta(ge=0, le=1e6)] | None = None
     richness: Annotated[Annotated[float, Meta(ge=0, le=100)] | None, STAMPED] = None
+    # If the node's clock was behind its peers': their time, from which retention counts.
+    kept_from: Annotated[Time | None, STAMPED] = None
     run: Name | None = None
     tool: Name | None = None
     args: Raw = ABSENT
@@ -352,7 +359,7 @@ class Slot(Part, kw_only=True, omit_defaults=False):
 class CaseType(Record, tag="case_type", kw_only=True):
     """The slots that cases of one type have. The latest definition holds."""
 
-    path, is_rated = "case-types", True
+    path, is_rated, is_kept = "case-types", True, True
 
     name: Name
     slots: Annotated[dict[Name, Slot], Meta(min_length=1, max_length=MAX_SLOTS)]
@@ -504,6 +511,8 @@ class FitPart(Record, tag="fit", kw_only=True):
     part: Annotated[int, Meta(ge=0)]
     parts: Annotated[int, Meta(ge=1)]
     piece: bytes
+    # The erasures that had been carried out when it was made. Any other that bears on it takes it.
+    heeds: list[str] = []
 
     def __post_init__(self) -> None:
         if self.part >= self.parts:
@@ -516,16 +525,57 @@ class FitPart(Record, tag="fit", kw_only=True):
 class Retraction(Record, tag="retraction", kw_only=True):
     """Takes a record back: every answer is then as if it had not been written."""
 
-    path, role = "retractions", Role.AGENT
+    path, role, is_kept = "retractions", Role.AGENT, True
 
     target: Id
 
 
+class Erasure(Record, tag="erasure", kw_only=True):
+    """Removes from every disk a record, a claim, a case, a fact, or all by and about an agent."""
+
+    path, is_kept = "erasures", True
+    # The fields that say what to erase. They are never stored.
+    naming: ClassVar[tuple[str, ...]] = ("target", "agent", "claim", "type", "case", "fact")
+
+    target: Id | None = None
+    agent: Name | None = None
+    claim: Name | None = None
+    type: Name | None = None
+    case: Name | None = None
+    fact: Name | None = None
+    # In their place: hashes of names and keys, and the ids of single records.
+    marks: Annotated[list[str], STAMPED] = []
+    ids: Annotated[list[Id], STAMPED] = []
+    # Its target had been retracted, and so has no effect to keep.
+    whole: Annotated[bool, STAMPED] = False
+
+    def __post_init__(self) -> None:
+        named = sum(map(bool, (self.target, self.agent, self.claim, self.case, self.fact)))
+        if named + bool(self.marks or self.ids) != 1 or bool(self.type) != bool(self.case):
+            raise ValueError("give one of `target`, `agent`, `claim`, `type` and `case`, or `fact`")
+
+
+class Expiry(Record, tag="expiry", kw_only=True):
+    """Removes from every disk the journal entries that were written `before` a time."""
+
+    is_by_node = is_kept = True
+
+    before: Time
+
+
+# A record that takes others off the disk.
+Erasing = Erasure | Expiry
+
+
 class AgentRecord(Record, kw_only=True):
+    is_kept = True
+
     agent: Name
 
     def subjects(self) -> tuple[str, ...]:
-        return (subject(AGENT, self.agent),)
+        """The first is the same once the agent's name has been erased."""
+        restraint = subject(RESTRAINT, veil(self.agent))
+        return (restraint,) if is_veiled(self.agent) else (restraint, subject(AGENT, self.agent))
 
 
 class Mute(AgentRecord, tag="mute", kw_only=True):
@@ -541,11 +591,13 @@ class Revocation(AgentRecord, tag="revocation", kw_only=True):
 
     path = "revocations"
 
+    in_space: Annotated[bool, Meta(description="Spares the tokens for the whole cluster")] = False
+
 
 class PolicyChange(Record, tag="policy", kw_only=True):
-    """Sets constants of the model for the whole cluster. Each field's latest value holds."""
+    """Sets constants of the model for the whole space. Each field's latest value holds."""
 
-    path = "policies"
+    path, is_kept = "policies", True
 
     vote_belief: Annotated[float, Meta(gt=0, le=1)] | None = None
     tau: Annotated[float, Meta(ge=0.1, le=2)] | None = None
@@ -559,6 +611,7 @@ class PolicyChange(Record, tag="policy", kw_only=True):
     richness_floor: Fraction | None = None
     richness_rate: Rate | None = None
     distance_rate: Rate | None = None
+    journal_days: Annotated[float, Meta(ge=0, le=36_500)] | None = None
 
     def __post_init__(self) -> None:
         if not self.settings():

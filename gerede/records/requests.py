@@ -10,7 +10,8 @@ import msgspec
 from msgspec import Raw, inspect
 
 from gerede.errors import Conflict, Invalid, Malformed, RequestError, TooLarge
-from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Profile, Record, Slot
+from gerede.records.kinds import KIND_NAMES, AnyRecord, CaseType, Erasure, Profile, Record, Slot
+from gerede.records.roles import SPACE_NAME, SPACE_RULE
 from gerede.records.values import (
     ID_PATTERN,
     ID_RULE,
@@ -120,6 +121,8 @@ def plain_cause(cause: str) -> str:
     if "matching regex" in cause:
         if cause.endswith(r"\S'"):
             return "it is blank"
+        if SPACE_NAME in cause:
+            return SPACE_RULE
         return ID_RULE if ID_PATTERN in cause else NAME_RULE
     if "RFC3339" in cause or "timezone" in cause:
         return "a time is RFC 3339 with a zone, such as 2026-01-31T09:30:00Z"
@@ -199,9 +202,13 @@ def _is_name(type: inspect.Type) -> bool:
     return isinstance(type, inspect.StrType) and type.pattern == NAME_PATTERN
 
 
+def _default(field: inspect.Field) -> Any:
+    return field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+
+
 def _stamp_reader(kind: type[Record]) -> tuple[Callable[[Record], Any], tuple[Any, ...]]:
     fields = _fields(kind, _is_stamp)
-    return attrgetter(*(field.name for field in fields)), tuple(field.default for field in fields)
+    return attrgetter(*(field.name for field in fields)), tuple(map(_default, fields))
 
 
 _STAMPS = {kind: _stamp_reader(kind) for kind in KIND_NAMES}
@@ -210,7 +217,7 @@ _NAME_FIELDS = {kind: [field.name for field in _fields(kind, _is_name)] for kind
 
 def _forged(index: int, record: Record) -> RequestError:
     for field in _fields(type(record), _is_stamp):
-        if getattr(record, field.name) != field.default:
+        if getattr(record, field.name) != _default(field):
             return refusal(index, field.name, "the node sets this field, not the request")
     return refusal(index, "kind", f"only a node writes a {KIND_NAMES[type(record)]}")
 
@@ -221,6 +228,8 @@ def _check_exported(index: int, record: Record) -> None:
             raise refusal(index, field, "a record with an `id` must be whole, as it was exported")
     if isinstance(record, Profile) and record.prompt is not None:
         raise refusal(index, "prompt", "a record with an `id` is stored as it is; a prompt never")
+    if isinstance(record, Erasure) and not (record.marks or record.ids):
+        raise refusal(index, "id", "an erasure with an `id` must be as it was exported")
 
 
 def _normalise(index: int, record: Record) -> None:

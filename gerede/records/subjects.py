@@ -16,6 +16,7 @@ LINEAGE = "l"
 GROUP = "g"
 POLICY = "p"
 LESSON = "m"
+RESTRAINT = "x"
 # Every record is also filed under its source and its kind, an outcome under its players, and all
 # that the ratings follow under one more term. These have no fold.
 SOURCE = "s"

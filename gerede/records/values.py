@@ -46,6 +46,8 @@ _LONG_INTEGER = re.compile(rb"(?<![.\d])-?\d{19,}")
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _is_name = re.compile(NAME_PATTERN).match
+VEIL = "erased-"
+is_veiled = re.compile(VEIL + "[0-9a-f]{24}").fullmatch
 is_memory_name = re.compile(r"mem-[0-9a-f]{20}").fullmatch
 
 
@@ -64,6 +66,12 @@ def memory_name(text: str) -> str:
     """The claim that a text makes, however it is spaced. As with a name, one node works it out."""
     spaced = " ".join(unicodedata.normalize("NFC", text).split())
     return f"mem-{blake2b(spaced.encode(), digest_size=10).hexdigest()}"
+
+
+@lru_cache(4096)
+def veil(name: str) -> str:
+    """What stands for a name once it is erased. It confirms a guess, and tells nothing else."""
+    return name if is_veiled(name) else VEIL + blake2b(name.encode(), digest_size=12).hexdigest()
 
 
 def canonical(value: Raw, field: str) -> Raw:

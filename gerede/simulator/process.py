@@ -1,6 +1,7 @@
-"""One run of a node, from its start to its crash: a real `Space`, driven under virtual time."""
+"""One run of a node, from its start to its crash: a real `Host`, driven under virtual time."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,18 +13,18 @@ from typing import Any, Literal
 
 import msgspec
 
-from gerede.errors import DiskFull, NotFound, Overloaded, RequestError, TooManyOpen
+from gerede.errors import Conflict, DiskFull, NotFound, Overloaded, RequestError, TooManyOpen
 from gerede.gossip.effects import Close, Copied, Dial, LinkId, Now, Outward, Report, Send
 from gerede.gossip.messages import Frame
 from gerede.gossip.replica import Settings
 from gerede.learning.problem import ONE_THREAD, Job
 from gerede.records.blocks import encode
-from gerede.records.roles import OWNER
+from gerede.records.roles import DEFAULT_SPACE, OWNER
 from gerede.simulator.network import Network
 from gerede.simulator.scheduler import Scheduler
 from gerede.simulator.witness import Disk, Violation, Witness
-from gerede.space import ROUTES, Commit, Reply, Router, Space
-from gerede.work import Blocking, Task, Wait, sleep
+from gerede.space import ROUTES, SPACES_FOLDER, Commit, Host, Reply, Router, Space
+from gerede.work import Bell, Blocking, Task, Wait, sleep
 
 Phase = Literal["stage", "commit", "publish"]
 
@@ -35,17 +36,19 @@ _SYNC_S = 0.004
 _PAUSE_CHANCE = 0.3
 _PAUSE_S = 0.02
 _FIT_S = 0.3
+_REFUSALS = Conflict, DiskFull, NotFound, Overloaded, TooManyOpen
 
 
 class Repairing(Exception):
-    """A node cannot answer at once, as it has met damage."""
+    """A node cannot answer at once, as it has met damage or is opening the space."""
 
 
 @dataclass
 class Surroundings:
     scheduler: Scheduler
     network: Network
-    witness: Witness
+    # By the id of the space.
+    witnesses: defaultdict[str, Witness]
     rng: Random
 
 
@@ -57,10 +60,22 @@ class Machine:
     # The node's name. A clone has that of its original.
     name: str
     directory: Path
-    disk: Disk = field(default_factory=Disk)
+    # By the id of the space.
+    disks: defaultdict[str, Disk] = field(default_factory=lambda: defaultdict(Disk))
     skew_ms: int = 0
     failing_commits: int = 0
     was_flipped: bool = False
+
+    def id_of(self, space: str) -> str:
+        """That of the latest space of this name to have had records here, or else the default's."""
+        ids = [id for id, disk in self.disks.items() if disk.records and name_of(id) == space]
+        return ids[-1] if ids else ""
+
+    def folder(self, id: str) -> Path:
+        return self.directory / SPACES_FOLDER / id if id else self.directory
+
+    def copy_disks(self) -> defaultdict[str, Disk]:
+        return defaultdict(Disk, {id: disk.copy() for id, disk in self.disks.items()})
 
 
 @dataclass
@@ -69,6 +84,7 @@ class Request:
 
     records: list[dict[str, Any]]
     copies: int = 1
+    space: str = DEFAULT_SPACE
     ids: list[str] | None = None
     error: str | None = None
 
@@ -84,23 +100,23 @@ class Process:
         # The phase of its next write after which to call something that crashes it.
         self.trap: tuple[Phase, Callable[[], None]] | None = None
         self._scheduler, self._network = around.scheduler, around.network
-        self._witness, self._rng = around.witness, around.rng
+        self._witnesses, self._rng = around.witnesses, around.rng
         self._requests: list[Request] = []
         self._tasks: dict[Task[None], None] = {}
         self._commits = 0
+        # The ids of the spaces with a commit that is on the disk, and not yet readable.
+        self._unpublished: set[str] = set()
         self._was_repaired = False
-        space = Space(machine.directory, settings, self.now, self._rng, self._do, self._solve)
-        self.space = space
-        self.replica = space.replica
+        self.host = Host(machine.directory, settings, self, self.now, self._rng, self._solve)
+        self.replica = self.host.replica
         self._network.attach(self)
         with suppress(Repairing):
-            self.check_log()
-        for task in (space.writing(), *space.background()):
-            self.spawn(task)
+            self.check_logs()
+        self.host.start()
 
     @property
     def is_busy(self) -> bool:
-        return self.space.is_busy or bool(self._requests)
+        return self.host.is_busy or bool(self._requests)
 
     def end(self, orderly: bool) -> None:
         """Unless it is orderly, the views lose all that they had not saved."""
@@ -111,11 +127,11 @@ class Process:
             request.error = "the node went down before it answered"
 
     def close(self, saving: bool = False) -> None:
-        for task in self._tasks:
+        for task in list(self._tasks):
             # The one that is running has sprung a trap.
             with suppress(ValueError):
                 task.close()
-        self.space.close(saving)
+        self.host.close(saving)
 
     def now(self) -> Now:
         now_s = self._scheduler.now_s
@@ -123,39 +139,81 @@ class Process:
 
     def write(self, request: Request) -> Request:
         self._requests.append(request)
-        self.spawn(self._write(request))
+        self.start(self._write(request))
         return request
 
-    def learn(self) -> None:
-        self.spawn(self._learn())
+    def learn(self, space: str = DEFAULT_SPACE) -> None:
+        self._visit(space, lambda it: _serve(it, "POST", "learn"))
 
-    def read(self, target: str, max_pauses: float = inf) -> None:
+    def create_space(self, name: str) -> None:
+        body = encode({"name": name})
+        self._visit(DEFAULT_SPACE, lambda it: _serve(it, "POST", "spaces", body))
+
+    def delete_space(self, name: str) -> None:
+        def delete(default: Space) -> Task[None]:
+            ids = [it.id for it in self.host.spaces.catalog.spaces() if it.name == name]
+            yield from _serve(default, "DELETE", f"spaces/{name}")
+            for id in ids:
+                self.machine.disks[id].is_deleted = True
+
+        self._visit(DEFAULT_SPACE, delete)
+
+    def hold_open(self, space: str) -> None:
+        def stay(_: Space) -> Task[None]:
+            yield Wait(Bell())
+
+        self._visit(space, stay)
+
+    def read(self, target: str, max_pauses: float = inf, space: str = DEFAULT_SPACE) -> None:
         """Starts a read, which runs among commits and other reads, and may be given up."""
-        self.spawn(self._read(target, max_pauses))
+        self._visit(space, partial(self._read, target, max_pauses))
 
-    def ask(self, target: str) -> bytes:
+    def space(self, name: str = DEFAULT_SPACE) -> Space:
+        if not (space := self.host.spaces.ready(name)):
+            raise Repairing
+        return space
+
+    def space_ids(self) -> dict[str, str]:
+        return {DEFAULT_SPACE: ""} | {it.name: it.id for it in self.replica.catalog.spaces()}
+
+    def scrubs(self, id: str) -> int:
+        spaces, name = self.host.spaces, name_of(id)
+        status = space.status() if (space := spaces.ready(name)) else spaces.left.get(name)
+        return status.upkeep.scrubs if status else 0
+
+    def ask(self, target: str, space: str = DEFAULT_SPACE) -> bytes:
         """The reply to a GET, with nothing else happening meanwhile."""
-        return _at_once(self._get(target))
+        return _at_once(_get(self.space(space), target))
 
-    def check_log(self) -> None:
+    def check_logs(self) -> None:
+        """Those of the spaces that are open, and between two commits."""
         self._was_repaired = False
-        self._witness.check_log(self.address, self.machine.disk, self.ask, self.space.status())
+        for space in (it for it in self._open if it.id not in self._unpublished):
+            ask, disk = partial(self.ask, space=space.name), self.machine.disks[space.id]
+            self._witnesses[space.id].check_log(self.address, disk, ask, space.status())
+
+    @property
+    def _open(self) -> list[Space]:
+        return [it for it in self.host.spaces if self.host.spaces.ready(it.name) is it]
 
     # What the network reports.
 
     def linked(self, link: LinkId, dialled: str | None) -> None:
-        self.space.act(self.replica.linked(link, dialled, self.now()))
+        self.host.act(self.replica.linked(link, dialled, self.now()))
 
     def dial_failed(self, address: str, reason: str) -> None:
-        self.space.act(self.replica.dial_failed(address, reason))
+        self.host.act(self.replica.dial_failed(address, reason))
 
     def received(self, link: LinkId, frame: Frame) -> None:
-        self.space.act(self.replica.receive(link, frame, self.now()))
+        self.host.act(self.replica.receive(link, frame, self.now()))
 
     def unlinked(self, link: LinkId, reason: str) -> None:
-        self.space.act(self.replica.unlinked(link, reason))
+        self.host.act(self.replica.unlinked(link, reason))
 
-    def _do(self, effect: Outward) -> None:
+    def committed(self, space: str, seconds: float) -> None:
+        pass
+
+    def carry_out(self, effect: Outward) -> None:
         match effect:
             case Send(links, frame):
                 self._network.send(links, frame)
@@ -163,9 +221,14 @@ class Process:
                 self._network.dial(self, address)
             case Close(link):
                 self._network.close(link)
-            case Copied(hash, node):
-                self._witness.copied(hash, node)
-            case Report("log_damaged" | "views_damaged", fields) if not self.machine.was_flipped:
+            case Copied(name, node):
+                if not any(it.has_copy(name, node) for it in self._witnesses.values()):
+                    raise Violation("nothing_lost", f"{node} confirmed a block that it lacks")
+            case Report("purged"):
+                self._commits += 1
+            case Report("log_damaged" | "views_damaged" | "space_failed", fields) if (
+                not self.machine.was_flipped
+            ):
                 # The repair would otherwise hide the bug that called for it.
                 raise Violation("no_exception", f"damage on a sound disk: {fields['cause']}")
             case Report("log_damaged"):
@@ -183,50 +246,35 @@ class Process:
 
     # Clients.
 
-    def _learn(self) -> Task[None]:
-        with suppress(DiskFull, Overloaded, TooManyOpen):
-            yield from self._serve("POST", "learn")
+    def _visit(self, name: str, use: Callable[[Space], Task[Any]]) -> None:
+        def visit() -> Task[None]:
+            with suppress(*_REFUSALS), (yield from self.host.spaces.enter(name)) as space:
+                yield from use(space)
 
-    def _get(self, target: str) -> Task[bytes]:
-        try:
-            kept = self.space.kept(f"/v1/{target}", lambda: OWNER)
-            reply = kept[1] if kept else (yield from self._serve("GET", target))
-        except NotFound as error:
-            return encode({"error": str(error)})
-        pieces = [reply.body]
-        for step in reply.rest or ():
-            if isinstance(step, bytes):
-                pieces.append(step)
-            else:
-                yield step
-        return b"".join(pieces)
+        self.start(visit())
 
-    def _serve(self, method: str, target: str, body: bytes = b"") -> Task[Reply]:
-        return self.space.serve(ROUTER.call(method, f"/v1/{target}", body))
-
-    def _read(self, target: str, max_pauses: float) -> Task[None]:
-        task, commits = self._get(target), self._commits
+    def _read(self, target: str, max_pauses: float, space: Space) -> Task[None]:
+        task, commits = _get(space, target), self._commits
         try:
             while (max_pauses := max_pauses - 1) >= 0:
                 yield next(task)
         except StopIteration as end:
             # Any query takes it past the cache of replies.
             fresh = with_query(target, "timeout=300")
-            try:
-                if commits == self._commits and not self.is_busy and end.value != self.ask(fresh):
-                    raise Violation("same_answers", f"{self.address} changed its mind on {target}")
-            except Repairing:
-                pass
-        except Overloaded:
-            pass
+            if commits == self._commits and not self.is_busy:
+                with suppress(Repairing):
+                    if end.value != _at_once(_get(space, fresh)):
+                        detail = f"{self.address} changed its mind on {target}"
+                        raise Violation("same_answers", detail) from None
 
     def _write(self, request: Request) -> Task[None]:
         try:
-            target = f"records?copies={request.copies}&timeout=0.7"
-            reply = yield from self._serve("POST", target, encode(request.records))
+            with (yield from self.host.spaces.enter(request.space)) as space:
+                target = f"records?copies={request.copies}&timeout=0.7"
+                reply = yield from _serve(space, "POST", target, encode(request.records))
             request.ids = msgspec.json.decode(reply.body)["ids"]
-            self._witness.acknowledged(
-                self.address, self.machine.disk, request.records, request.ids
+            self._witnesses[space.id].acknowledged(
+                self.address, self.machine.disks[space.id], request.records, request.ids
             )
         except RequestError as error:
             request.error = str(error)
@@ -234,19 +282,19 @@ class Process:
 
     # Driving tasks.
 
-    def spawn(self, task: Task[None]) -> None:
+    def start(self, task: Task[None], is_writer: bool = False) -> None:
         self._tasks[task] = None
         self._scheduler.after(0.0, self._resume, task)
 
     def _resume(self, task: Task[None]) -> None:
         for step in task if self.alive else ():
-            if self._was_repaired and not self.space.status().upkeep.repairing:
+            if self._was_repaired and not any(it.status().upkeep.repairing for it in self._open):
                 with suppress(Repairing):
-                    self.check_log()
+                    self.check_logs()
             if isinstance(step, Wait):
                 return self._wait(step, task)
             if isinstance(step, Commit):
-                return self.spawn(self._commit(step, task))
+                return self.start(self._commit(step, task))
             if isinstance(step, Blocking):
                 step.run()
             if self._rng.random() < _PAUSE_CHANCE:
@@ -273,10 +321,15 @@ class Process:
         else:
             commit.run()
         if not commit.error:
-            asked = [record for request in self._requests for record in request.records]
-            self._witness.committed(machine.name, machine.disk, commit.blocks, commit.own, asked)
+            name = name_of(commit.space)
+            asked = [record for it in self._requests if it.space == name for record in it.records]
+            self._witnesses[commit.space].committed(
+                machine.name, machine.disks[commit.space], commit.blocks, commit.own, asked
+            )
             self._spring("commit", commit)
+            self._unpublished.add(commit.space)
             yield sleep(pause())
+            self._unpublished.remove(commit.space)
         self._commits += 1
         # The writers are answered by later events, so a crash here comes before that.
         self._resume(writer)
@@ -286,6 +339,29 @@ class Process:
     def _spring(self, phase: Phase, commit: Commit) -> None:
         if self.trap and self.trap[0] == phase and commit.blocks:
             self.trap[1]()
+
+
+def name_of(space_id: str) -> str:
+    return space_id.partition(".")[0] or DEFAULT_SPACE
+
+
+def _serve(space: Space, method: str, target: str, body: bytes = b"") -> Task[Reply]:
+    return space.serve(ROUTER.call(method, f"/v1/{target}", body))
+
+
+def _get(space: Space, target: str) -> Task[bytes]:
+    try:
+        kept = space.kept(f"/v1/{target}", OWNER)
+        reply = kept[1] if kept else (yield from _serve(space, "GET", target))
+    except NotFound as error:
+        return encode({"error": str(error)})
+    pieces = [reply.body]
+    for step in reply.rest or ():
+        if isinstance(step, bytes):
+            pieces.append(step)
+        else:
+            yield step
+    return b"".join(pieces)
 
 
 def with_query(target: str, parameter: str) -> str:

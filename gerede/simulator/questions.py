@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from gerede.errors import RequestError, ScenarioError
-from gerede.records.kinds import Entry, Record
+from gerede.records.kinds import Entry, Memory, Record
 from gerede.records.subjects import CASE, CLAIM, FACT, JOURNAL, PLAYER, names_of
+from gerede.records.values import memory_name
 from gerede.simulator.process import ROUTER
 from gerede.space import ROUTES
 
@@ -49,6 +50,8 @@ def target(path: str) -> str:
 
 def topic(record: Record) -> str | None:
     """The path of the answer that a record is chiefly about."""
+    if isinstance(record, Memory):
+        return _path("claims", memory_name(record.text))
     for subject in record.subjects()[:1]:
         if subject[0] in _PATHS:
             return _path(_PATHS[subject[0]][0], *names_of(subject))

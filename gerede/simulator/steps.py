@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from gerede.errors import RequestError, ScenarioError
 from gerede.records.blocks import encode
 from gerede.records.requests import parse
+from gerede.records.roles import DEFAULT_SPACE, SpaceName
 from gerede.records.values import ID_PATTERN
 from gerede.simulator import questions
 from gerede.simulator.network import Cut, Weather
@@ -29,6 +30,8 @@ _MAX_WAIT_S = 3600
 # Any further back, and a clock would be before 1970.
 _MAX_SKEW_S = 50 * _UNITS_S["y"]
 _MAX_WATCHED = 8
+# Enough for a node to note a change to its list of spaces.
+_LISTING_S = 0.1
 _TOLERANCE = 0.0005
 
 
@@ -40,7 +43,8 @@ class Step(Struct, forbid_unknown_fields=True):
 class Write(Step):
     write: dict[str, Any] | Annotated[list[dict[str, Any]], Meta(min_length=1)]
     on: Node
-    # A name for its last record, which a later retraction can give as its `target`.
+    space: SpaceName = DEFAULT_SPACE
+    # A name for its last record, which a later retraction or erasure can give as its `target`.
     label: str | None = None
     # Words of the error that it must get.
     fails: Annotated[str, Meta(min_length=1)] | None = None
@@ -48,7 +52,8 @@ class Write(Step):
     def play(self, world: World) -> None:
         records = self.write if isinstance(self.write, list) else [self.write]
         try:
-            request = world.write(self.on, [_aimed(it, world.labels) for it in records])
+            aimed = [_aimed(it, world.labels) for it in records]
+            request = world.write(self.on, aimed, space=self.space)
         except RequestError as error:
             raise ScenarioError(str(error)) from None
         more = f" and {len(records) - 1} more" if len(records) > 1 else ""
@@ -67,27 +72,51 @@ class Write(Step):
         if self.label:
             world.labels[self.label] = request.ids[-1]
         for path in filter(None, map(questions.topic, parse(encode(request.records)))):
-            if len(world.watched) < _MAX_WATCHED:
+            if len(world.watched) < _MAX_WATCHED and self.space == DEFAULT_SPACE:
                 world.watched.setdefault(path, [])
 
 
 class Read(Step):
     read: str
     on: Node | Nodes | None = None
+    space: SpaceName = DEFAULT_SPACE
     expect: Annotated[dict[str, Any], Meta(min_length=1)] | None = None
 
     def play(self, world: World) -> None:
         path = self.read.removeprefix("/").removeprefix("v1/")
-        beliefs = world.beliefs(path, [self.on] if isinstance(self.on, str) else self.on or ())
+        world.open(self.space)
+        nodes = [self.on] if isinstance(self.on, str) else self.on or ()
+        beliefs = world.beliefs(path, nodes, self.space)
         if not beliefs:
             raise ScenarioError("every node is down")
-        if not self.expect or path not in world.watched:
+        if not self.expect or path not in world.watched or self.space != DEFAULT_SPACE:
             world.tell(path, beliefs)
         else:
             world.observe()
         for belief in beliefs if self.expect else ():
             if cause := _mismatch(self.expect, belief.answer, ""):
                 raise Violation("expectation", f"{path} on {belief.nodes[0]}: {cause}")
+
+
+class CreateSpace(Step):
+    create_space: SpaceName
+    on: Node
+
+    def play(self, world: World) -> None:
+        world.tell(f"{self.on} is asked to make the space {self.create_space}")
+        world.process(self.on).create_space(self.create_space)
+        world.scheduler.run(_LISTING_S)
+
+
+class DeleteSpace(Step):
+    delete_space: SpaceName
+    on: Node
+
+    def play(self, world: World) -> None:
+        world.tell(f"{self.on} is asked to delete the space {self.delete_space}")
+        world.deleted.add(self.delete_space)
+        world.process(self.on).delete_space(self.delete_space)
+        world.scheduler.run(_LISTING_S)
 
 
 class Wait(Step):
@@ -248,10 +277,12 @@ class FailCommits(Step):
 class Flip(Step):
     flip: Node
     file: Literal["log", "views"] = "log"
+    space: SpaceName = DEFAULT_SPACE
 
     def play(self, world: World) -> None:
-        world.flip(self.flip, LOG_FILE if self.file == "log" else VIEWS_FILE)
-        world.tell(f"a bit flips in {self.flip}'s {self.file}")
+        world.flip(self.flip, LOG_FILE if self.file == "log" else VIEWS_FILE, self.space)
+        where = f" of {self.space}" * (self.space != DEFAULT_SPACE)
+        world.tell(f"a bit flips in {self.flip}'s {self.file}{where}")
 
 
 STEPS = {kind.__struct_fields__[0]: kind for kind in Step.__subclasses__()}

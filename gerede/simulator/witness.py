@@ -13,11 +13,14 @@ from urllib.parse import quote
 
 import msgspec
 
-from gerede.records.blocks import Block, decode, spell_digest, weigh
+from gerede.records.blocks import GONE, Block, decode, encode, spell_digest, weigh
+from gerede.records.erasure import AGENT, CASE, CLAIM, FACT, mark, reduced
 from gerede.records.kinds import (
     Absorption,
     Announcement,
     Delivery,
+    Erasing,
+    Erasure,
     Listener,
     Record,
     Retraction,
@@ -25,10 +28,12 @@ from gerede.records.kinds import (
 )
 from gerede.records.subjects import LINEAGE, PLAYER
 from gerede.replies import Recalled, Status
+from gerede.simulator.erasers import Eraser
 
 Invariant = Literal[
     "nothing_lost",
     "nothing_invented",
+    "stays_erased",
     "counted_once",
     "no_early_knowledge",
     "all_delivered",
@@ -54,18 +59,20 @@ class Violation(AssertionError):
 
 @dataclass
 class Disk:
-    """What a data directory must hold."""
+    """What a data directory must hold of one space."""
 
     # By line.
     records: dict[bytes, Record] = field(default_factory=dict)
     acknowledged: set[str] = field(default_factory=set)
     # By subject: the greatest id.
     newest: dict[str, str] = field(default_factory=dict)
-    # By line: the hash of a block that holds it.
+    # By line: the name of a block that holds it.
     blocks: dict[bytes, bytes] = field(default_factory=dict)
     # How many bits of its log have flipped. Each may cost a block, and one beside it.
     flips: int = 0
+    # The ids of what damage or an erasure has taken.
     spoilt: set[str] = field(default_factory=set)
+    is_deleted: bool = False
 
     def copy(self) -> "Disk":
         return Disk(*map(copy, vars(self).values()))
@@ -84,7 +91,11 @@ class Disk:
 
 
 class Witness:
+    """Of one space, so whatever comes from another is invented."""
+
     def __init__(self) -> None:
+        self._erasers: dict[str, Eraser] = {}
+        self._records: dict[str, list[Record]] = {}
         self._written: dict[bytes, Record] = {}
         self._bodies: dict[str, list[bytes]] = {}
         self._copies: set[tuple[bytes, str]] = set()
@@ -99,36 +110,38 @@ class Witness:
         node: str,
         disk: Disk,
         blocks: Sequence[Block],
-        own: Block | None,
+        own: Sequence[Block],
         asked: Sequence[dict[str, Any]],
     ) -> None:
         """`asked` has the records of all the requests that the node has open, as they were sent."""
-        if own:
-            self._take_own(own, asked, disk)
+        for block in own:
+            self._take_own(block, asked, disk)
         for block in blocks:
-            self._copies.add((block.hash, node))
-            for line in block.lines():
+            self._copies.add((block.name, node))
+            for line in filter(GONE.__ne__, block.lines()):
                 if (record := self._written.get(line)) is None:
                     raise Violation("nothing_invented", f"{node} stored {line[:200]!r}")
-                disk.records[line], disk.blocks[line] = record, block.hash
+                disk.records[line], disk.blocks[line] = record, block.name
                 self._arrive(node, disk, record)
 
     def acknowledged(
         self, node: str, disk: Disk, sent: Sequence[dict[str, Any]], ids: Sequence[str]
     ) -> None:
         for fields, id in zip(sent, ids, strict=True):
-            if not any(_is_stored_as(fields, line) for line in self._bodies.get(id, ())):
+            if "id" in fields and self._is_erased(_imported(fields), disk):
+                disk.spoilt.add(id)
+            elif not any(_is_stored_as(fields, line) for line in self._bodies.get(id, ())):
                 raise Violation("nothing_lost", f"{node} did not store {id} as it was sent")
         # Damage may have taken one since its commit, while the write waited for copies.
         disk.acknowledged.update(set(ids) - disk.spoilt)
 
-    def copied(self, hash: bytes, node: str) -> None:
-        if (hash, node) not in self._copies:
-            raise Violation("nothing_lost", f"{node} confirmed a block that it had not stored")
+    def has_copy(self, name: bytes, node: str) -> bool:
+        return (name, node) in self._copies
 
     def check_log(self, node: str, disk: Disk, ask: Ask, status: Status) -> None:
         """The node holds what was committed to its disk: no more, and no less but for damage."""
         held = set(ask("export").splitlines())
+        self._check_erased(node, disk, held, status.erasing)
         if invented := held - disk.records.keys():
             raise Violation("nothing_invented", f"{node} holds {min(invented)[:200]!r}")
         if missing := disk.records.keys() - held:
@@ -170,17 +183,54 @@ class Witness:
             if waiting := set(_get(ask, "facts", fact)["awaiting"]) - stranded:
                 raise Violation("all_delivered", f"{min(waiting)} still awaits {fact}")
 
+    def erased_notes(self, disk: Disk) -> set[str]:
+        """Those of all records, wherever they were written, that this disk's erasures take."""
+        erasers = [it for it in self._erasers_on(disk) if isinstance(it.stored, Erasure)]
+        notes = [it for it in self._written.values() if it.note]
+        spared = {it.note for it in notes if not any(by.must_take(it) for by in erasers)}
+        return {it.note for it in notes if it.note and it.note not in spared}
+
+    def _erasers_on(self, disk: Disk) -> list[Eraser]:
+        ids = {it.id for it in disk.records.values() if isinstance(it, Erasing)}
+        return [self._erasers[id] for id in sorted(ids)]
+
+    def _is_erased(self, record: Record, disk: Disk) -> bool:
+        return any(it.may_take(record, self._records) for it in self._erasers_on(disk))
+
+    def _check_erased(self, node: str, disk: Disk, held: set[bytes], pending: list[str]) -> None:
+        """Also strikes off the account whatever has rightly gone."""
+        erasers = self._erasers_on(disk)
+        finished = [it for it in erasers if it.stored.id not in pending]
+        for line, record in list(disk.records.items()) if erasers else ():
+            left = encode(reduced(record)) if record.is_kept else None
+            if line in held:
+                # Damage may have taken the erasure, and the next check sees to that.
+                if line != left and not disk.flips and any(it.must_take(record) for it in finished):
+                    raise Violation("stays_erased", f"{node} still holds {line[:200]!r}")
+            elif takers := [it for it in erasers if it.may_take(record, self._records)]:
+                if left and (left in held or all(it.spares_effect(record) for it in takers)):
+                    del disk.records[line]
+                    disk.records[left], disk.blocks[left] = self._written[left], disk.blocks[line]
+                else:
+                    disk.spoilt.add(disk.records.pop(line).id)
+        disk.acknowledged -= disk.spoilt
+
     def _take_own(self, block: Block, asked: Sequence[dict[str, Any]], disk: Disk) -> None:
         imported = {fields.get("id") for fields in asked}
         for line in block.lines():
             record = decode(line)
-            is_asked = (record and not record.path) or any(_is_stored_as(it, line) for it in asked)
-            if record is None or not is_asked:
+            sent = next((it for it in asked if _is_stored_as(it, line)), None)
+            if record is None or (record.path and not sent):
                 raise Violation("nothing_invented", f"nobody asked for {line[:200]!r}")
             self._written[line] = record
+            if record.is_kept:
+                self._written[encode(reduced(record))] = reduced(record)
             self._bodies.setdefault(record.id, []).append(line)
+            self._records.setdefault(record.id, []).append(record)
+            if isinstance(record, Erasing) and record.id not in self._erasers:
+                self._erasers[record.id] = Eraser.of(record, sent or {}, [*disk.records.values()])
             if record.id not in imported:
-                _check_wins(record, disk)
+                self._check_wins(record, disk)
                 if isinstance(record, Delivery):
                     self._check_told(record.source, record.fact, record.announcement)
 
@@ -197,6 +247,16 @@ class Witness:
             case Listener(listening=True):
                 self._listened.setdefault(record.about, set()).add((record.node, record.group))
 
+    def _check_wins(self, record: Record, disk: Disk) -> None:
+        """A new record's id is above all on its subjects that its writer could have read."""
+        for subject in record.subjects():
+            if subject[0] not in (LINEAGE, PLAYER) and disk.newest.get(subject, "") >= record.id:
+                for rival in disk.live():
+                    is_above = rival.id >= record.id and subject in rival.subjects()
+                    if is_above and not self._is_erased(rival, disk):
+                        detail = f"{record.id} was written after {rival.id} was readable"
+                        raise Violation("later_write_wins", detail)
+
     def _check_told(self, agent: str, fact: str, announcement: str | None = None) -> None:
         listened = self._listened.get(agent, set())
         reached = self._arrived.get(fact, {})
@@ -207,21 +267,35 @@ class Witness:
 
 def _is_stored_as(fields: dict[str, Any], line: bytes) -> bool:
     stored = msgspec.json.decode(line)
+    if "id" in fields:
+        record = _imported(fields)
+        return line == encode(record) or (record.is_kept and line == encode(reduced(record)))
+    if fields["kind"] == stored["kind"] == "erasure":
+        return _is_aimed_as(fields, stored)
     return all(stored.get(name) == value for name, value in fields.items() if name != "prompt")
+
+
+def _imported(fields: dict[str, Any]) -> Record:
+    record = decode(encode(fields))
+    assert record
+    return record
+
+
+def _is_aimed_as(fields: dict[str, Any], stored: dict[str, Any]) -> bool:
+    marks = stored.get("marks", [])
+    for family, *naming in (
+        (AGENT, "agent"),
+        (CLAIM, "claim"),
+        (FACT, "fact"),
+        (CASE, "type", "case"),
+    ):
+        if naming[0] in fields:
+            return mark(family, *(fields[it] for it in naming)) in marks
+    return fields["target"] in stored.get("ids", []) and fields["source"] == stored["source"]
 
 
 def _get(ask: Ask, family: str, name: str) -> Any:
     return msgspec.json.decode(ask(f"{family}/{quote(name, safe='')}"))
-
-
-def _check_wins(record: Record, disk: Disk) -> None:
-    """A new record's id is above all on its subjects that its writer could have read."""
-    for subject in record.subjects():
-        if subject[0] not in (LINEAGE, PLAYER) and disk.newest.get(subject, "") >= record.id:
-            for rival in disk.live():
-                if rival.id >= record.id and subject in rival.subjects():
-                    detail = f"{record.id} was written after {rival.id} was readable"
-                    raise Violation("later_write_wins", detail)
 
 
 def _facts(records: Iterable[Record]) -> list[str]:

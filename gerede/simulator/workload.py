@@ -6,6 +6,7 @@ which reaches states that an even mix would keep undoing.
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from math import inf
 from random import Random
 from typing import Any, get_args
@@ -14,11 +15,13 @@ import msgspec
 
 from gerede.gossip.mesh import SILENCE_S
 from gerede.records.ids import spell_time
+from gerede.records.roles import DEFAULT_SPACE
 from gerede.records.values import memory_name
 from gerede.simulator import steps
 from gerede.simulator.network import Weather
 from gerede.simulator.process import START_MS, Phase, Repairing, with_query
-from gerede.simulator.world import World
+from gerede.simulator.witness import Disk
+from gerede.simulator.world import MARKER, World
 
 Fields = dict[str, Any]
 
@@ -31,7 +34,7 @@ _GROUPS = ("das_man", "das_man", "ops")
 _VALUES = ("disk", "Disk.", "dns", 7, "7.0")
 _SLOTS = {"status": {"mode": "latest"}, "cause": {"mode": "fused"}, "tags": {"mode": "many"}}
 _SLOTS["load"] = {"mode": "estimate"}
-_INCIDENT = {"kind": "case_type", "source": "admin", "name": "incident", "slots": _SLOTS}
+_INCIDENT: Fields = {"kind": "case_type", "source": "admin", "name": "incident", "slots": _SLOTS}
 _SKEWS = ("0s", "-300ms", "2s", "-1h", "23h", "25h", "-3y", "1y", "10y")
 _AS_OF = (spell_time(START_MS + 2000), spell_time(START_MS + 5000))
 _PATHS = (
@@ -47,6 +50,9 @@ _PATHS = (
 )
 # The store keeps a memo of a subject only once its records are this large.
 _LONG_NOTE = "x" * 33_000
+_NAMED = "blue"
+_SPACES = ((DEFAULT_SPACE,), (DEFAULT_SPACE,), (_NAMED,), (DEFAULT_SPACE, _NAMED))
+_JOURNAL_DAYS = 3 / 86_400
 _ACTS = 8
 _WRITES_PER_ACT = 8
 _LESSON = 22
@@ -56,45 +62,47 @@ def play(world: World) -> None:
     rng = world.rng
     path, kinds = rng.choice(list(_THEMES.items()))
     world.watched[path] = []
-    writer = _Writer(world, ["opinion", "memory", *kinds, *_some(rng, _SECOND_THOUGHTS)])
-    faults = _some(rng, _FAULTS)
-    for node in world.running:
-        world.write(node, _INCIDENT)
+    kinds = ("opinion", "memory", *kinds, *_some(rng, _SECOND_THOUGHTS))
+    spaces = rng.choice(_SPACES)
+    writers = [_Writer(world, list(kinds), it) for it in spaces]
+    faults = _some(rng, _FAULTS + _FAULTS_OF_SPACES * (_NAMED in spaces))
+    for writer in writers:
+        writer.begin()
     for _ in range(_ACTS):
         for fault in rng.choices(faults, k=rng.randint(1, 2)):
             if step := fault(world, rng.choice(list(world.machines))):
                 step.play(world)
         if path == "fits" and world.running:
-            writer.teach(rng.choice(list(world.running)))
+            rng.choice(writers).teach(rng.choice(list(world.running)))
         for _ in range(_WRITES_PER_ACT):
             if world.running:
-                _read(world)
-                writer.write(rng.choice(list(world.running)))
+                _read(world, rng.choice(spaces))
+                rng.choice(writers).write(rng.choice(list(world.running)))
             world.scheduler.run(rng.expovariate(1 / rng.choice((0.002, 0.02, 0.2))))
-        _pause(world)
+        _pause(world, rng.choice(spaces))
     world.tell("every fault ends")
 
 
-def _pause(world: World) -> None:
+def _pause(world: World, space: str) -> None:
     rng = world.rng
     # At times long enough for silent links to be given up.
     steps.Wait(SILENCE_S + 1 if rng.random() < 0.1 else 0.0).play(world)
     calm = [node for node, process in world.running.items() if not process.is_busy]
     if calm and rng.random() < 0.2:
         with suppress(Repairing):
-            world.audit(rng.choice(calm), rng.choice((None, *_AS_OF)))
+            world.audit(rng.choice(calm), rng.choice((None, *_AS_OF)), space)
     for node in world.machines:
         if node not in world.running and rng.random() < 0.6:
             steps.Start(node).play(world)
 
 
-def _read(world: World) -> None:
+def _read(world: World, space: str) -> None:
     rng = world.rng
     process = rng.choice(list(world.running.values()))
     as_of = rng.choice(_AS_OF) if rng.random() < 0.15 else None
     for path in rng.sample(_PATHS, rng.choice((0, 1, 2))):
         target = with_query(path, f"as_of={as_of}") if as_of else path
-        process.read(target, rng.choice((1, inf, inf)))
+        process.read(target, rng.choice((1, inf, inf)), space)
 
 
 def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
@@ -102,18 +110,29 @@ def _some(rng: Random, choices: tuple[Any, ...]) -> list[Any]:
 
 
 class _Writer:
-    def __init__(self, world: World, kinds: list[str]) -> None:
+    def __init__(self, world: World, kinds: list[str], space: str) -> None:
         self._world = world
+        self._space = space
+        self._marked = count()
         self._rng = world.rng
         self._kinds = kinds
         self._keyed: list[Fields] = []
         self._taught = 0
         self._quizzes_claims = world.rng.random() < 0.4
 
+    def begin(self) -> None:
+        world, first = self._world, [_INCIDENT]
+        if "entry" in self._kinds and self._rng.random() < 0.35:
+            first.append({"kind": "policy", "source": "admin", "journal_days": _JOURNAL_DAYS})
+        for node in list(world.running):
+            if self._space != DEFAULT_SPACE:
+                steps.CreateSpace(self._space, node).play(world)
+            world.write(node, first, space=self._space)
+
     def write(self, node: str) -> None:
         rng = self._rng
         records = [self._record(node) for _ in range(rng.choice((1, 1, 2, 4)))]
-        self._world.write(node, records, copies=1 + (rng.random() < 0.1))
+        self._world.write(node, records, 1 + (rng.random() < 0.1), self._space)
 
     def teach(self, node: str) -> None:
         """A fit takes some twenty truths, so the first of these writes brings that many."""
@@ -121,9 +140,9 @@ class _Writer:
         for _ in range(rng.randint(0, 3) if self._taught else _LESSON):
             self._taught += 1
             records += _quiz(rng, f"quiz-{self._taught}", self._quizzes_claims)
-        self._world.write(node, records)
+        self._world.write(node, records, space=self._space)
         if rng.random() < 0.4:
-            rng.choice(list(self._world.running.values())).learn()
+            rng.choice(list(self._world.running.values())).learn(self._space)
 
     def _record(self, node: str) -> Fields:
         rng, kind = self._rng, self._rng.choice(self._kinds)
@@ -131,13 +150,16 @@ class _Writer:
             return rng.choice(self._keyed[-3:])
         # An import may come from anywhere; only what a node holds can be retracted there.
         holder = rng.choice(list(self._world.machines)) if kind == "import" else node
-        held = list(self._world.machines[holder].disk.records)
-        if kind in ("import", "retraction") and held:
+        id = self._world.running[node].space_ids().get(self._space, "none")
+        held = list(self._world.machines[holder].disks.get(id, Disk()).records)
+        if kind == "erasure" and rng.random() < 0.5:
+            fields: Fields = _erasure(rng)
+        elif kind in ("import", "retraction", "erasure") and held:
             chosen: Fields = msgspec.json.decode(rng.choice(held))
             if kind == "import":
                 # The same record again, or a rival body under its id.
                 return chosen | rng.choice(({}, {}, {"note": "a"}, {"note": "z", "key": None}))
-            fields: Fields = {"target": chosen["id"]}
+            fields = {"target": chosen["id"]}
         elif kind == "receipt" and (told := [it for it in held if b'"kind":"delivery"' in it]):
             chosen = msgspec.json.decode(rng.choice(told))
             fields = {"source": chosen["source"], "deliveries": [chosen["id"]]}
@@ -147,6 +169,8 @@ class _Writer:
         record = {"kind": kind, "source": rng.choice(_AGENTS), **fields}
         if rng.random() < 0.03:
             record["note"] = _LONG_NOTE
+        elif "erasure" in self._kinds:
+            record["note"] = f"{MARKER}{self._space}-{next(self._marked)}."
         if rng.random() < 0.3:
             record["key"] = f"key-{len(self._keyed)}"
             self._keyed.append(record)
@@ -249,9 +273,15 @@ def _announcement(rng: Random) -> Fields:
     return {"fact": rng.choice(_FACTS), "group": rng.choice(_GROUPS), "body": rng.randrange(99)}
 
 
+def _erasure(rng: Random) -> Fields:
+    agent, claim, fact = map(rng.choice, ((*_AGENTS, "judge", "admin"), _CLAIMS, _FACTS))
+    return rng.choice(({"agent": agent}, {"claim": claim}, {"fact": fact}, _case(rng)))
+
+
 def _policy(rng: Random) -> Fields:
     forms: tuple[Fields, ...] = (
         {"period_seconds": rng.choice((1, 3600))},
+        {"journal_days": rng.choice((0, _JOURNAL_DAYS))},
         {"window": rng.randint(2, 4), "decay": rng.choice((0.8, 1))},
         {"vote_belief": 0.7, "tau": rng.choice((0.3, 1)), "max_weight": rng.choice((0.4, 0.9))},
     )
@@ -296,7 +326,7 @@ _THEMES = {
     "claims/db-is-down": tuple(_FIELDS),
     "fits": (*("row", "opinion") * 3, "resolution", "alias", "case_type", "mute", "outcome"),
 }
-_SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import")
+_SECOND_THOUGHTS = ("retraction", "retraction", "retry", "retry", "import", "erasure")
 
 
 def _partition(world: World, node: str) -> steps.Step:
@@ -355,4 +385,9 @@ _FAULTS: tuple[Callable[[World, str], steps.Step | None], ...] = (
     lambda world, node: steps.Flip(node, world.rng.choice(("log", "views"))),
     lambda world, node: steps.Clock(world.rng.choice(_SKEWS), node),
     lambda world, node: steps.FailCommits(world.rng.randint(1, 4), node),
+)
+_FAULTS_OF_SPACES: tuple[Callable[[World, str], steps.Step | None], ...] = (
+    *(lambda world, node: steps.CreateSpace(_NAMED, node) if node in world.running else None,) * 2,
+    lambda world, node: steps.DeleteSpace(_NAMED, node) if node in world.running else None,
+    lambda world, node: steps.Flip(node, world.rng.choice(("log", "views")), _NAMED),
 )

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from gerede.errors import Forbidden
-from gerede.records.kinds import KIND_NAMES, Record, Resolution, Retraction
+from gerede.records.kinds import KIND_NAMES, Record, Resolution, Retraction, Revocation
 from gerede.records.requests import no_such_target, recheck, refusal
-from gerede.records.roles import About, Caller, Role
+from gerede.records.roles import DEFAULT_SPACE, About, Caller, Role
 from gerede.views.scoring import score
 from gerede.views.views import Views
 from gerede.work import Work
+
+_OF_CLUSTER = "in the default space, this takes an admin of the cluster"
 
 
 def authorise(caller: Caller, records: Sequence[Record]) -> bool:
@@ -24,6 +26,9 @@ def authorise(caller: Caller, records: Sequence[Record]) -> bool:
         if caller.role < Role.ADMIN:
             _check(caller, index, record)
             by_history = by_history or type(record) in (Retraction, Resolution)
+        elif caller.space == DEFAULT_SPACE:
+            _spare_cluster(index, record)
+            by_history = by_history or type(record) is Retraction
         if unsigned and record.may_be_about is About.OTHERS:
             recheck(index, record)
     return by_history
@@ -36,14 +41,25 @@ def authorise_by_history(caller: Caller, records: Sequence[Record], views: Views
             if not bodies:
                 raise no_such_target(index)
             target = bodies[0].record
-            if target.source != caller.name or target.role > caller.role:
+            if caller.role is Role.ADMIN:
+                if isinstance(target, Revocation) and not target.in_space:
+                    raise refusal(index, "target", _OF_CLUSTER, Forbidden)
+            elif target.source != caller.name or target.role > caller.role:
                 raise refusal(index, "target", "only an admin may retract this record", Forbidden)
-        elif isinstance(record, Resolution):
+        elif isinstance(record, Resolution) and caller.role < Role.ADMIN:
             # The first resolver is never scored. A later one could turn its own loss into a win.
             scored = yield from score(views.index, views.folds, record.subjects()[0])
             if any(caller.name in it.scores for it in scored):
                 raise refusal(index, "truth", "a judge may not rule on its own score", Forbidden)
         yield
+
+
+def _spare_cluster(index: int, record: Record) -> None:
+    """The default space holds the revocations of the cluster's tokens, beyond its own admin."""
+    if record.id:
+        raise refusal(index, "id", _OF_CLUSTER, Forbidden)
+    if isinstance(record, Revocation):
+        record.in_space = True
 
 
 def _check(caller: Caller, index: int, record: Record) -> None:

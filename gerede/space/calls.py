@@ -62,6 +62,11 @@ class Route:
     body: Any = None
     reply: Any = None
     dialect: Dialect = NATIVE
+    # Whether it bears on more than one space, so that no token for one may call it.
+    is_of_cluster: bool = False
+
+    def admits(self, caller: Caller) -> bool:
+        return caller.role >= self.role and not (self.is_of_cluster and caller.space)
 
 
 @dataclass(slots=True)

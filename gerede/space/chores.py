@@ -7,7 +7,7 @@ import apsw
 
 from gerede.errors import Damaged, DiskFull, Overloaded
 from gerede.gossip.effects import Now
-from gerede.gossip.replica import Replica
+from gerede.gossip.exchange import Exchange
 from gerede.log.scrub import scrub
 from gerede.space.store import Store
 from gerede.space.writer import Writer
@@ -37,18 +37,18 @@ class Chores:
         self._owing = Bell()
         store.on_change = self._changed
 
-    def deliver(self, replica: Replica) -> Task[None]:
+    def deliver(self, exchange: Exchange) -> Task[None]:
         """Writes the deliveries that fall due to the agents who listen here."""
         store = self._store
         while True:
             while store.courier.has_work:
                 # Half a history may hold a listener and an announcement, and not yet the mute.
-                if replica.is_catching_up(self._clock()):
+                if exchange.is_catching_up(self._clock()):
                     yield sleep(_CATCH_UP_CHECK_S)
                     continue
                 try:
                     deliveries = yield from store.attempt(lambda _: store.courier.owed())
-                    if deliveries and not replica.is_catching_up(self._clock()):
+                    if deliveries and not exchange.is_catching_up(self._clock()):
                         yield from self._writer.write(deliveries)
                     else:
                         yield sleep(0.0)
@@ -73,7 +73,8 @@ class Chores:
                     until_s = self._clock().monotonic_s + _CHORE_INTERVAL_S
                     for step in self._store.attempt(lambda views: views.catch_up()):
                         if self._clock().monotonic_s > until_s:
-                            rest_s = 0.01
+                            # Few requests may still be large ones, so any earns a full rest.
+                            rest_s = 0.01 if self.events == events else 2 * rest_s
                             break
                         yield step
             yield sleep(rest_s)

@@ -34,7 +34,7 @@ class Copies:
 
     def seek(self, block: Block, is_pushed: bool) -> Sought:
         next_push_s = self._clock().monotonic_s + _REPEAT_S * is_pushed
-        return self._sought.setdefault(block.hash, Sought(block, next_push_s))
+        return self._sought.setdefault(block.name, Sought(block, next_push_s))
 
     def wait(self, blocks: Sequence[Sought], copies: int, timeout_s: float) -> Task[int]:
         """How many nodes, this one included, have all the blocks: `copies`, or fewer in time."""
@@ -51,8 +51,8 @@ class Copies:
             yield Wait(lacking[0].news)
         return min([1 + len(it.holders) for it in blocks], default=copies)
 
-    def copied(self, hash: bytes, node: str) -> None:
-        if sought := self._sought.get(hash):
+    def copied(self, name: bytes, node: str) -> None:
+        if sought := self._sought.get(name):
             sought.holders.add(node)
             sought.stir()
 

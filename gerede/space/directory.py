@@ -15,11 +15,13 @@ from gerede.errors import Damaged, SetupError
 from gerede.gossip.effects import Report
 from gerede.index.index import Totals
 from gerede.index.sums import Sums
-from gerede.log.file import SPOILT, Identity, identity, is_new
+from gerede.log.file import FORMAT, SPOILT, Edition, Identity, identity, is_new, needs_migration
 from gerede.log.log import Log
 from gerede.log.losses import Losses
+from gerede.log.migration import migrate
 from gerede.log.salvage import salvage
 from gerede.log.scrub import scrub
+from gerede.log.swap import finish_swap, swap_in
 from gerede.replies import Upkeep
 from gerede.sqlite import Notes, connect, scratch
 from gerede.views.file import connect_views, has_checksums
@@ -57,6 +59,7 @@ class Directory:
         self._lock: int | None = _lock(path)
         for leftover in path.glob(f"{_SPARE}*"):
             shutil.rmtree(leftover, ignore_errors=True)
+        finish_swap(self.log_path)
         self.losses = Losses(path)
 
     def close(self) -> None:
@@ -77,15 +80,18 @@ class Directory:
         db = self._db or self._open_views()
         if self._log is None:
             whose = self._new_identity() if self._is_new() else None
+            if not whose and needs_migration(self.log_path):
+                raise Outdated
             self._log = Log.new(self.log_path, whose) if whose else Log(self.log_path)
         log, notes = self._log, Notes(db)
         self._identity = log.identity
         if notes.get("version", int) is None:
             # Committed at once, so that a full disk never has to make the file again.
-            notes.put("version", VERSION).put("log", log.identity)
+            notes.put("version", VERSION).put("log", log.identity).put("edition", log.edition)
             db.execute("COMMIT; BEGIN")
         totals: Totals | None = notes.get("totals", Totals)
-        if (notes.get("version", int), notes.get("log", Identity)) != (VERSION, log.identity):
+        noted = notes.get("version", int), notes.get("log", Identity), notes.get("edition", Edition)
+        if noted != (VERSION, log.identity, log.edition):
             raise Outdated
         if totals and totals.chain != log.chain_at(totals.head):
             raise Outdated
@@ -94,17 +100,28 @@ class Directory:
     def mend(self, trouble: Exception) -> Task[None]:
         """Leaves a sound log and no views. The log comes first, while the views can tell of it."""
         try:
+            finish_swap(self.log_path)
             if self._log or not self._is_new():
                 yield from scrub(self.log_path, self._log.identity if self._log else None)
+                if needs_migration(self.log_path):
+                    yield from self._migrate()
         except Damaged as error:
             yield from self._salvage(error)
         else:
             if not isinstance(trouble, Outdated):
                 self.upkeep.views_repairs += 1
                 self._report(Report("views_damaged", {"cause": str(trouble)}, "error"))
-        self.close_views()
-        for file in self.path.glob(f"{VIEWS_FILE}*"):
-            file.unlink()
+        self._drop_views()
+
+    def adopt(self, folder: Path, is_erasure: bool) -> None:
+        """Takes a purged log and its views in place of its own. A crash costs only the views."""
+        self._drop_views()
+        self._close_log()
+        if is_erasure:
+            self.losses.drop_logs()
+        swap_in(folder / LOG_FILE, self.log_path)
+        for file in sorted(folder.glob(f"{VIEWS_FILE}*"), reverse=True):
+            file.replace(self.path / file.name)
 
     def close_views(self) -> None:
         # Closing writes the write-ahead log back if it can. If not, that stays.
@@ -112,6 +129,17 @@ class Directory:
             if self._db:
                 self._db.close(force=True)
         self._db = self.sums = None
+
+    def _drop_views(self) -> None:
+        self.close_views()
+        for file in self.path.glob(f"{VIEWS_FILE}*"):
+            file.unlink()
+
+    def _migrate(self) -> Task[None]:
+        with self.spare_folder() as folder:
+            yield from migrate(self.log_path, new := Path(folder, LOG_FILE))
+            swap_in(new, self.log_path)
+        self._report(Report("log_migrated", {"format": FORMAT}))
 
     def _open_views(self) -> apsw.Connection:
         path = self.path / VIEWS_FILE
@@ -142,7 +170,8 @@ class Directory:
         self._identity = whose = self._identity or self._new_identity()
         with self.spare_folder() as folder:
             sound = Path(folder, LOG_FILE)
-            losses = yield from salvage(self.log_path, sound, whose, self.sums or Sums(scratch()))
+            known = self.sums or Sums(scratch())
+            losses = yield from salvage(self.log_path, sound, whose, known, self._rng)
             self.losses.replace(self.log_path, sound, losses)
         self.upkeep.log_repairs += 1
         lost = sum(len(loss.lines) for loss in losses)

@@ -1,4 +1,4 @@
-"""Turning requests into one block: the checks that depend on state, and the stamps.
+"""Turning requests into blocks: the checks that depend on state, and the stamps.
 
 A draft sees the store and what it has itself admitted. Its requests are stored together or not at
 all, so one may rely on another. Only one draft may be open at a time.
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from hashlib import blake2b
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import asdict, replace
 
@@ -29,6 +29,7 @@ from gerede.records.kinds import (
     CaseType,
     Closing,
     Entry,
+    Erasing,
     Listener,
     Memory,
     Opinion,
@@ -44,8 +45,8 @@ from gerede.records.kinds import (
 from gerede.records.requests import no_such_target, refusal
 from gerede.records.subjects import CASE_TYPE, LINEAGE, RUNS, subject
 from gerede.records.values import memory_name
+from gerede.space.store import Store
 from gerede.views.folds import FAMILIES
-from gerede.views.views import Views
 from gerede.work import Work
 
 # A draft that has reached either takes no further request.
@@ -55,6 +56,9 @@ _ORDERED = FAMILIES.keys() - {LINEAGE, RUNS}
 # No journal's window is longer.
 _MAX_RECALLED = 100
 _RAISED = "^"
+_ERASING = frozenset(get_args(Erasing))
+# A clock that is this far behind would cut retention short.
+_SLOW_MS = 1000
 
 
 class Admitted(NamedTuple):
@@ -64,10 +68,13 @@ class Admitted(NamedTuple):
 
 
 class Draft:
-    def __init__(self, views: Views, node: str, now_ms: int, rng: Random) -> None:
-        self._views = views
+    def __init__(self, store: Store, now_ms: int, rng: Random, least_ms: int = 0) -> None:
+        """By the peers' clocks, it is `least_ms` or later."""
+        self._views = views = store.views
+        self._erasures, self._finished = store.erasures, store.finished
+        self._least_ms = max(least_ms, store.erasures.expired_at_ms)
         self._register = register = views.index.register
-        self._node = node
+        self._node = store.node
         self._now_ms = now_ms
         self._now = moment(now_ms)
         self._rng = rng
@@ -85,6 +92,7 @@ class Draft:
         self._admitted: dict[str, list[Record]] = {}
         self._pending: dict[str, list[Record]] = {}
         self._lines: list[bytes] = []
+        self._erasing: list[bytes] = []
         self._size = 0
         self.records: list[Record] = []
         self.imports = False
@@ -93,8 +101,13 @@ class Draft:
     def is_full(self) -> bool:
         return len(self._lines) >= _FULL_RECORDS or self._size >= _FULL_BYTES
 
-    def seal(self) -> Block | None:
-        return seal(self._now_ms, self._lines) if self._lines else None
+    def seal(self) -> list[Block]:
+        """The first holds the `records`, if there are any."""
+        blocks = [seal(self._now_ms, self._lines, self._rng)] if self._lines else []
+        # Twice, as nothing could tell other nodes of the blanks if a flipped bit took an erasure.
+        for _ in range(2 if self._erasing else 0):
+            blocks.append(seal(self._now_ms, self._erasing, self._rng, is_erasing=True))
+        return blocks
 
     def admit(self, records: Sequence[Record]) -> Work[Admitted]:
         """Stamps parsed records and adds them all, or raises a `RequestError` and adds none."""
@@ -117,24 +130,31 @@ class Draft:
                 record.directives, record.clauses = clauses.directives, asdict(clauses)
                 yield
             if record.id:
-                if self._is_new_import(record, known, admitted):
-                    fresh.append(record)
+                left = self._erasures.applied_to(record) if self._erasures else record
+                if left and self._is_new_import(left, known, admitted):
+                    fresh.append(left)
             elif not (record.key and self._is_retry(index, record, known, admitted)):
                 self._stamp(index, record)
                 if (fit := _FITS.get(type(record))) and (work := fit(self, index, record)):
                     yield from work
                 if self._ids_ahead:
                     yield from self._raise_above_subjects(record)
-                fresh.append(record)
+                if not self._erasures or self._escapes_erasures(index, record):
+                    fresh.append(record)
             admitted.ids.append(record.id)
             if index % 512 == 511:
                 yield
+        erasing = []
+        if not _ERASING.isdisjoint(map(type, fresh)):
+            erasing = [encode(it) for it in fresh if type(it) in _ERASING]
+            fresh = [it for it in fresh if type(it) not in _ERASING]
         lines = list(map(encode, fresh))
-        size = self._size + sum(map(len, lines)) + len(lines)
+        size = self._size + sum(map(len, lines + erasing)) + len(lines) + len(erasing)
         if size > MAX_BLOCK_BYTES:
             raise TooLarge("these records are too large once stored; send them in two requests")
         self._size = size
         self._lines += lines
+        self._erasing += erasing
         self.records += fresh
         self._admitted.update(self._pending)
         return admitted
@@ -206,6 +226,15 @@ class Draft:
         for about in subjects:
             self._pending[_RAISED + about] = [record]
 
+    def _escapes_erasures(self, index: int, record: Record) -> bool:
+        """Only what a node made from records that have just been purged does not."""
+        if (reach := self._erasures.reach(record)) == NEVER:
+            raise refusal(index, "key", "it is that of a record which has been erased", Conflict)
+        if reach >= record.id:
+            # The erasure came from a clock that is far ahead, and the name must stay usable.
+            record.id = next(mint(self._now_ms, reach, self._rng))
+        return not self._finished.covers(record)
+
     # What some kinds need beyond their own fields: a check against the store, or a stamp. Each
     # `_fit_` method is run for the kind that it takes.
 
@@ -220,8 +249,10 @@ class Draft:
         listener.node = self._node
 
     def _fit_retraction(self, index: int, retraction: Retraction) -> None:
-        if not self._register.known("id", [retraction.target]):
+        if not (held := self._register.with_id(retraction.target)):
             raise no_such_target(index)
+        if type(held[0].record) in _ERASING:
+            raise refusal(index, "target", "what has been erased cannot be brought back")
 
     def _fit_policy(self, index: int, change: PolicyChange) -> None:
         self._use(replace(self._policy or Policy(), **change.settings()))
@@ -278,6 +309,8 @@ class Draft:
         if entry.run and entry.at is self._now:
             # A run goes by `at`, and must not step back on moving to a node with a slow clock.
             self._clock_time = entry.at = self._clock_time or moment(time_of(entry.id))
+        if self._least_ms > self._now_ms + _SLOW_MS:
+            entry.kept_from = moment(self._least_ms)
         run = entry.subjects()[1]
         if entry.tool:
             condense(entry)

@@ -9,10 +9,10 @@ import msgspec
 from gerede.cache import Cache
 from gerede.errors import RequestError
 from gerede.gossip.effects import Now, Report
-from gerede.gossip.replica import Replica
+from gerede.gossip.exchange import Exchange
 from gerede.index.register import LATEST
 from gerede.learning.problem import Job
-from gerede.model.fits import Inputs, Model, to_parts
+from gerede.model.fits import Inputs, Model, place_of, to_parts
 from gerede.model.learned import Fit
 from gerede.questions import problems
 from gerede.questions.problems import Lesson, Posed
@@ -22,7 +22,7 @@ from gerede.space.solver import Solve
 from gerede.space.store import Store
 from gerede.space.writer import Writer
 from gerede.views.views import Views
-from gerede.work import Bell, Task, Wait, Work, sleep
+from gerede.work import Task, Turns, Work, sleep
 
 T = TypeVar("T")
 
@@ -56,17 +56,21 @@ class Learner:
         self._report = report
         # By lesson: what it was last found not to be due for, or too small.
         self._seen: dict[str, Inputs] = {}
+        self._edition = store.log.edition
         self._put_off: dict[str, float] = {}
         self._evaluations: Cache[str, SlotEvaluation] = Cache(_KEPT_EVALUATIONS)
-        self._free = Bell()
-        self._free.ring()
+        self._turns = Turns()
 
-    def run(self, replica: Replica) -> Task[None]:
+    @property
+    def is_fitting(self) -> bool:
+        return self._turns.is_taken
+
+    def run(self, exchange: Exchange) -> Task[None]:
         done = -1
         while True:
-            head = yield from self._await_turn(replica, done)
+            head = yield from self._await_turn(exchange, done)
             try:
-                rest_s = yield from self._alone(self._learn_what_is_due())
+                rest_s = yield from self._turns.take(self._learn_what_is_due())
                 done = -1 if self._put_off else head
             except RequestError as error:
                 self._report(Report("fit_failed", {"cause": str(error)}, "error"))
@@ -77,28 +81,21 @@ class Learner:
         """Brings every fit up to date, and returns the ids that it has written."""
         ids = []
         for lesson in (yield from self._store.attempt(problems.lessons)):
-            ids += yield from self._alone(self._fit(lesson))
+            ids += yield from self._turns.take(self._fit(lesson))
         return ids
 
     def evaluate(self, pose: Callable[[Views], Work[Posed | None]]) -> Task[SlotEvaluation | None]:
-        return self._alone(self._evaluate(pose))
+        return self._turns.take(self._evaluate(pose))
 
-    def _alone(self, task: Task[T]) -> Task[T]:
-        """One fit at a time bounds the memory that they take."""
-        while not self._free.rung:
-            yield Wait(self._free)
-        self._free = Bell()
-        try:
-            return (yield from task)
-        finally:
-            self._free.ring()
-
-    def _await_turn(self, replica: Replica, done: int) -> Task[int]:
+    def _await_turn(self, exchange: Exchange, done: int) -> Task[int]:
         """Until there is news, and this is the first by name of the nodes that it reaches."""
         head, news_s, held_s = -1, self._clock().monotonic_s, 0.0
         while True:
             yield sleep(_LOOK_S)
             store, now = self._store, self._clock()
+            if store.log.edition != self._edition:
+                # A purge may have taken fits, and adds no line.
+                self._edition, self._seen, done = store.log.edition, {}, -1
             lessons, is_quiet, head = (
                 store.views.lessons,
                 store.index.head == head,
@@ -112,8 +109,8 @@ class Learner:
             elif (
                 (is_quiet or now.monotonic_s - news_s > _PATIENCE_S)
                 and now.monotonic_s >= held_s
-                and not replica.is_catching_up(now)
-                and all(store.node <= name for name in replica.mesh.reachable())
+                and not exchange.is_catching_up(now)
+                and all(store.node <= name for name in exchange.replica.mesh.reachable())
             ):
                 return head
 
@@ -134,6 +131,7 @@ class Learner:
 
     def _fit(self, lesson: Lesson) -> Task[list[str]]:
         read = self._store.attempt
+        heeds = self._store.finished.heeded_by(place_of(lesson.name)[0])
         posed = yield from read(partial(problems.pose, lesson=lesson))
         old = (yield from read(lambda views: views.lessons.in_force(lesson.name))).model
         if old and old.inputs.is_same(posed.inputs):
@@ -145,7 +143,7 @@ class Learner:
             return []
         model, ids = Model(posed.inputs, fit, posed.spell(fit)), []
         yield None
-        for part in to_parts(lesson.name, self._store.node, model):
+        for part in to_parts(lesson.name, self._store.node, model, heeds):
             ids += (yield from self._writer.write([part])).ids
         return ids
 

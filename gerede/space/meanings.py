@@ -30,6 +30,10 @@ class Meanings:
         self._vectors: Vectors | None = None
         self._advanced = Bell()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._vectors and self._vectors.pending)
+
     def vectors(self, views: Views) -> "Vectors":
         from gerede.recall.vectors import Vectors
 

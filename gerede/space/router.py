@@ -16,12 +16,14 @@ import msgspec
 from gerede.errors import Invalid, MethodNotAllowed, NotFound
 from gerede.questions.queries import Plain
 from gerede.records.requests import choices, plain_cause
-from gerede.records.roles import OWNER, Caller
+from gerede.records.roles import OWNER, SPACE_NAME, SPACE_RULE, Caller
 from gerede.records.values import Time, normal_name
 from gerede.space.calls import Call, Route
 
 _PARAMETER = re.compile(r"\{(\w+)\}")
 _PLACE = re.compile(r"(.*) - at `\$\.(\w+)`", re.DOTALL)
+_SPACES = "/spaces/"
+_is_space_name = re.compile(SPACE_NAME).fullmatch
 _TIMES = {"as_of", "since"}
 
 
@@ -60,6 +62,16 @@ class Router:
         if route is None:
             raise MethodNotAllowed(", ".join(methods))
         return route, names
+
+
+def split_space(target: str) -> tuple[str | None, str]:
+    """The space that a target begins with, if any, and the rest of it."""
+    if not target.startswith(_SPACES):
+        return None, target
+    name, slash, rest = target.removeprefix(_SPACES).partition("/")
+    if not (slash and _is_space_name(name)):
+        raise NotFound(f"a space's paths begin /spaces/NAME/, and {SPACE_RULE}")
+    return name, slash + rest
 
 
 def read_call(route: Route, names: tuple[str, ...], target: str, caller: Caller) -> Call[Any]:

@@ -10,16 +10,26 @@ from msgspec.structs import replace
 
 from gerede.errors import Overloaded
 from gerede.questions import history
+from gerede.questions.erasure import aim
 from gerede.questions.queries import LineageQuery, Plain, Timed
 from gerede.questions.scores import scores
 from gerede.questions.table import QUESTIONS, Question
 from gerede.records.blocks import encode
-from gerede.records.kinds import KINDS_BY_PATH, AnyRecord, Entry, Memory, Record, Resolution
-from gerede.records.requests import MAX_RECORDS, parse
+from gerede.records.ids import MAX_LEAD_MS, last_id_at
+from gerede.records.kinds import (
+    KINDS_BY_PATH,
+    AnyRecord,
+    Entry,
+    Erasure,
+    Memory,
+    Record,
+    Resolution,
+)
+from gerede.records.requests import MAX_RECORDS, no_such_target, parse
 from gerede.records.roles import Role
 from gerede.records.values import memory_name
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
-from gerede.space import learning, recall, streams, traces
+from gerede.space import learning, naming, recall, streams, traces
 from gerede.space.access import authorise, authorise_by_history
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
@@ -45,11 +55,21 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
     records, wanted = parse(call.body, kind), call.query.copies
     if authorise(call.caller, records):
         yield from service.read(partial(authorise_by_history, call.caller, records))
+    count, is_erasing = len(records), Erasure in set(map(type, records))
+    if is_erasing:
+        records = yield from service.read(partial(_aimed, service, records))
     if wanted == 1:
         accepted = Accepted((yield from service.writer.write(records)).ids)
     else:
         with service.quotas.waits.hold(call.caller):
             accepted = yield from _write_copies(service, records, call.query)
+    is_done = (accepted.copies or 1) >= wanted
+    if is_erasing:
+        del accepted.ids[count:]
+        try:
+            yield from service.await_erasures(call.query.timeout)
+        except Overloaded:
+            is_done = False
     if len(records) == 1 and isinstance(only := records[0], Resolution):
         with suppress(Overloaded):
             ask = partial(scores, about=only.subjects()[0], slot=only.slot)
@@ -65,7 +85,23 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
         if len(memories) == 1 and cast(MemoryQuery, call.query).similar:
             with suppress(Overloaded):
                 accepted.similar = yield from recall.similar(service, memories[0], _AFTERWORD_S)
-    return Reply(encode(accepted), 201 if (accepted.copies or 1) >= wanted else 202)
+    return Reply(encode(accepted), 201 if is_done else 202)
+
+
+def _aimed(service: Service, records: list[Record], views: Views) -> Work[list[Record]]:
+    """With each erasure as it is stored. If one takes several records, the others come last."""
+    register, aimed, further = views.index.register, list(records), list[Record]()
+    lowest_id = register.greatest_up_to(last_id_at(service.clock().wall_ms + MAX_LEAD_MS))
+    for index, it in enumerate(records):
+        if isinstance(it, Erasure) and not it.id:
+            # If it has gone already, this is a retry.
+            if it.target and not (
+                register.with_id(it.target) or it.target in service.store.erasures
+            ):
+                raise no_such_target(index)
+            aimed[index], *more = yield from aim(views, it, lowest_id)
+            further += more
+    return aimed + further
 
 
 def _only_run(records: Sequence[Record]) -> tuple[str, str] | None:
@@ -121,7 +157,9 @@ def _status(service: Service, call: Call[Timed]) -> Task[Reply]:
 
 
 def _whoami(service: Service, call: Call[Plain]) -> Task[Reply]:
-    return done(Reply(encode(Identity(call.caller.name, call.caller.role.name.lower()))))
+    return done(
+        Reply(encode(Identity(call.caller.name, call.caller.role.name.lower(), call.caller.space)))
+    )
 
 
 def _writes() -> Iterator[Route]:
@@ -141,11 +179,14 @@ ROUTES = [
         for it in QUESTIONS
     ),
     *learning.ROUTES,
+    *naming.ROUTES,
     *recall.ROUTES,
     *streams.ROUTES,
     *traces.ROUTES,
     Route(
-        "GET", "/v1/status", Role.READER, _status, "This node and its peers.", Timed, None, Status
+        "GET", "/v1/status", Role.MONITOR, _status, "This node and its peers.", Timed, None, Status
     ),
-    Route("GET", "/v1/whoami", Role.READER, _whoami, "The caller's name and role.", reply=Identity),
+    Route(
+        "GET", "/v1/whoami", Role.MONITOR, _whoami, "The caller's name and role.", reply=Identity
+    ),
 ]

@@ -4,13 +4,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gerede.errors import NotYetHeld, Overloaded, Unauthenticated
 from gerede.gossip.effects import Now
+from gerede.gossip.messages import Holding
 from gerede.index.versions import Tracked
-from gerede.model.agents import Dossier
+from gerede.model.agents import Restraints
+from gerede.records.ids import NEVER
 from gerede.records.roles import Caller
+from gerede.records.values import veil
 from gerede.replies import Status
 from gerede.space.alarms import Alarms
 from gerede.space.calls import Call
@@ -21,13 +24,17 @@ from gerede.space.quotas import Quotas
 from gerede.space.store import Store
 from gerede.space.writer import Writer
 from gerede.views.views import Views
-from gerede.work import Task, Work, done
+from gerede.work import Task, Work, done, sleep
+
+if TYPE_CHECKING:
+    from gerede.space.spaces import Spaces
 
 T = TypeVar("T")
 
 # Work that takes no longer than this is done whatever its `timeout`.
 _LEAST_TIME_S = 0.002
 _ADMIT_S = 5.0
+_PURGE_LOOK_S = 0.01
 
 
 @dataclass(slots=True)
@@ -43,6 +50,11 @@ class Service:
     status: Callable[[], Status]
     # Behind the digests of content that is not stored.
     digest_key: Callable[[], bytes]
+    spaces: "Spaces"
+    tell_peers: Callable[[Holding], object]
+    vouched_ms: Callable[[], int]
+    # Tokens up to this time were for an earlier space of the same name.
+    tokens_after_ms: int = -1
     # Once set, nobody should wait any more.
     closing: bool = False
     # Whether the code for it has been loaded.
@@ -52,22 +64,25 @@ class Service:
         """A quick look. If it says no, `admit` decides."""
         if caller.name is None:
             return True
-        revoked_ms = self.store.revocations.get(caller.name)
-        return revoked_ms is not None and caller.issued_ms > revoked_ms and not _has_expired(caller)
+        revoked = self._warden(caller).store.revocations.get(caller.name)
+        return (
+            revoked is not None and self._is_current(caller, revoked) and not _has_expired(caller)
+        )
 
     def admit(self, caller: Caller) -> Task[None]:
         """A token may expire or be revoked, also while its request waits."""
         if (name := caller.name) is None or self.is_admitted(caller):
             return
-
-        def revoked_ms(views: Views) -> Work[float]:
-            found = (yield from views.folds.of(Dossier, name)).revoked_ms
-            return -inf if found is None else found
-
         if _has_expired(caller):
             raise Unauthenticated("the token has expired")
-        ask = self.read(lambda it: self.store.revocations.make(name, revoked_ms(it)), _ADMIT_S)
-        if caller.issued_ms <= (yield from ask):
+        if caller.space and caller.issued_ms <= self.tokens_after_ms:
+            raise Unauthenticated("the token is for a space that has been deleted since")
+        warden = self._warden(caller)
+
+        def restraints(views: Views) -> Work[Restraints]:
+            return warden.store.revocations.make(name, views.folds.of(Restraints, veil(name)))
+
+        if not self._is_current(caller, (yield from warden.read(restraints, _ADMIT_S))):
             raise Unauthenticated("the token has been revoked")
 
     def read(self, question: Callable[[Views], Work[T]], timeout_s: float = inf) -> Task[T]:
@@ -113,16 +128,42 @@ class Service:
                 yield from self.admit(call.caller)
 
     def catch_up(self, call: Call[Any], id: str) -> Task[None]:
-        """Waits until this node holds a record."""
+        """Waits until this node holds a record and, if that is an erasure, has carried it out."""
 
         def holds(views: Views) -> Work[bool]:
-            return done(views.index.holds([id]))
+            if any(it.id == id for it in self.store.unpurged):
+                # The purge ends every wait.
+                return done(views.index.holds([NEVER]))
+            return done(views.index.holds([id]) or self._is_gone(id))
 
         timeout_s = call.query.timeout
         if not (yield from self.read(holds, timeout_s)) and not (
             yield from self.wait_for(call, holds, bool, timeout_s)
         ):
-            raise NotYetHeld(f"record {id} has not reached this node")
+            raise NotYetHeld(f"record {id} has not reached this node, or not yet taken effect")
+
+    def await_erasures(self, timeout_s: float) -> Task[None]:
+        """Those that this node holds now. Raises `Overloaded` if the time is up first."""
+        ids, until_s = {it.id for it in self.store.unpurged}, self.clock().monotonic_s + timeout_s
+        while any(it.id in ids for it in self.store.unpurged):
+            if self.closing or self.clock().monotonic_s >= until_s:
+                raise Overloaded("this node is carrying out an erasure; try again shortly")
+            yield sleep(_PURGE_LOOK_S)
+
+    def _is_gone(self, id: str) -> bool:
+        """Or a client whose last write has been erased would wait for it at every read."""
+        return self.store.finished.may_have_taken(id) and all(
+            it.in_sync for it in self.status().peers if it.state == "alive"
+        )
+
+    def _warden(self, caller: Caller) -> "Service":
+        """The cluster's tokens are revoked in the default space, where no other admin reaches."""
+        return self if caller.space else self.spaces.default.service
+
+    def _is_current(self, caller: Caller, revoked: Restraints) -> bool:
+        if caller.space is None:
+            return caller.issued_ms > revoked.cluster_revoked_ms
+        return caller.issued_ms > max(revoked.revoked_ms, self.tokens_after_ms)
 
 
 def _has_expired(caller: Caller) -> bool:

@@ -1,141 +1,182 @@
-"""One replicated set of records, with all its answers.
-
-A `Space` knows nothing of asyncio, sockets or threads. The daemon, the simulator and `gerede.open`
-each *drive* one: they run its `writing` and its `background` tasks, run `serve` for each request,
-and carry frames to and from its `replica`.
-"""
+"""One replicated set of records, with all its answers."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
-from pathlib import Path
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import blake2b
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
-import apsw
 from msgspec.structs import replace
 
 from gerede.embedding import Embedder
-from gerede.errors import DiskFull, Forbidden, Overloaded, SetupError
-from gerede.gossip.effects import Copied, Effect, Now, Outward, Persist, Remember
-from gerede.gossip.replica import TICK_S, Replica, Settings
+from gerede.errors import Forbidden, Overloaded
+from gerede.gossip.effects import Copied, Effect, Hand, Now, Outward, Persist, PullFrom, Remember
+from gerede.gossip.exchange import Exchange
+from gerede.gossip.messages import END_OF_TIME, Listed
+from gerede.gossip.replica import Replica
 from gerede.records.blocks import Block
-from gerede.records.roles import Caller
+from gerede.records.roles import DEFAULT_SPACE, Caller
 from gerede.replies import Faults, Status
 from gerede.space.alarms import Alarms
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.chores import Chores
 from gerede.space.copies import Copies
-from gerede.space.directory import LOG_FILE, Directory
+from gerede.space.directory import LOG_FILE
 from gerede.space.learner import Learner
 from gerede.space.meanings import Meanings
+from gerede.space.purge import Purger
 from gerede.space.quotas import Quotas
+from gerede.space.retention import Retention
 from gerede.space.service import Service
-from gerede.space.solver import Solve, solve_apart
+from gerede.space.solver import Solve
 from gerede.space.store import Store
 from gerede.space.writer import Writer
-from gerede.work import Task, sleep
+from gerede.work import Bell, Task, sleep, until
+
+if TYPE_CHECKING:
+    from gerede.space.spaces import Spaces
+
+_WIND_DOWN_LOOK_S = 0.02
+
+
+@dataclass
+class Household:
+    """What the spaces of one node have in common."""
+
+    replica: Replica
+    spaces: "Spaces"
+    is_node: bool
+    clock: Callable[[], Now]
+    rng: Random
+    carry_out: Callable[[Outward], object]
+    solve: Solve
+    embedder: Embedder | None
+    digest_key: Callable[[], bytes]
+    quotas: Quotas = field(default_factory=Quotas)
+    # For the status. The driver sets them, and makes them happen.
+    faults: Faults | None = None
 
 
 class Space:
-    def __init__(
-        self,
-        path: Path,
-        settings: Settings | None,
-        clock: Callable[[], Now],
-        rng: Random,
-        carry_out: Callable[[Outward], object] = lambda effect: None,
-        solve: Solve | None = None,
-        embedder: Embedder | None = None,
-        digest_key: Callable[[], bytes] | None = None,
-    ) -> None:
-        """Without `settings` it is no node: it has no peers, and opens any cluster's directory.
+    """It stays open for as long as anyone is inside a `with` on it."""
 
-        It then fits only when it is asked to. Without `solve`, fitting runs in a child process.
-        Without `digest_key`, the digests of traces match only for as long as it is open.
-        """
-        # For the status. The driver sets them, and makes them happen.
-        self.faults: Faults | None = None
-        self.quotas = Quotas()
-        self._clock = clock
-        self._carry_out = carry_out
-        self._store = store = _open(path, settings, rng, carry_out)
-        self._is_node = settings is not None
-        settings = settings or Settings(store.log.identity.cluster, store.node)
-        remembered = store.log.members if settings.gossips else []
-        self.replica = Replica(settings, store.log, store.short_digest, remembered, rng)
-        self._copies = Copies(self._push_again if settings.gossips else None, clock)
-        self._writer = Writer(store, self.replica, self._copies, self.act, clock, rng)
-        self._chores = Chores(store, self._writer, clock)
-        self._alarms = Alarms(store, clock)
-        solve = solve or partial(solve_apart, path)
-        self._learner = Learner(store, self._writer, solve, clock, carry_out)
-        self._meanings = Meanings(store, embedder, clock) if embedder else None
-        self._service = Service(
-            store,
-            self._writer,
-            self._copies,
-            self._alarms,
-            self._learner,
-            self._meanings,
-            self.quotas,
-            clock,
-            self.status,
-            cache(digest_key or partial(rng.randbytes, 32)),
+    def __init__(self, listed: Listed | None, store: Store, household: Household) -> None:
+        """The default space is not listed, and has the empty id."""
+        self.id, self.name = (listed.id, listed.name) if listed else ("", DEFAULT_SPACE)
+        self.quotas = Quotas(household.quotas)
+        self._listed = listed
+        self._store = store
+        self._household = household
+        self._clock = clock = household.clock
+        replica, rng, report = household.replica, household.rng, household.carry_out
+        self.used_s = clock().monotonic_s
+        self._visitors = self._tasks = 0
+        self._stopped = Bell()
+        self._exchange = exchange = Exchange(replica, self.id, lambda: store.log, clock())
+        self._copies = Copies(self._push_again if replica.settings.gossips else None, clock)
+        self._writer = writer = Writer(self.id, store, exchange, self._copies, self.act, clock, rng)
+        self._chores = Chores(store, writer, clock)
+        self._purger = Purger(store, writer, rng, report)
+        self._retention = Retention(store, writer, replica, clock)
+        self.service = Service(
+            store=store,
+            writer=writer,
+            copies=self._copies,
+            alarms=Alarms(store, clock),
+            learner=Learner(store, writer, household.solve, clock, report),
+            meanings=Meanings(store, household.embedder, clock) if household.embedder else None,
+            quotas=self.quotas,
+            clock=clock,
+            status=self.status,
+            digest_key=cache(self._digest_key),
+            spaces=household.spaces,
+            tell_peers=lambda holding: self.act(replica.tell(holding)),
+            vouched_ms=lambda: replica.vouched_ms(clock()) or clock().wall_ms,
         )
+        self.tell_catalog()
+
+    def __enter__(self) -> Self:
+        self._visitors += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._visitors -= 1
+        if self.id:
+            self.used_s = self._clock().monotonic_s
 
     # Its life.
 
-    def writing(self, committed: Callable[[float], object] = lambda seconds: None) -> Task[None]:
-        """Must never queue behind reads. After `stop` it writes what is queued, and ends."""
-        return self._writer.run(committed)
-
-    def background(self) -> list[Task[None]]:
-        """None of them ends. If one raises, the driver must stop."""
-        chores = self._chores
-        tasks = [
-            chores.deliver(self.replica),
+    def tasks(self, committed: Callable[[float], object]) -> list[Task[None]]:
+        """The writer's first. After `stop` that writes what is queued, and they all end."""
+        chores, service = self._chores, self.service
+        background = [
+            chores.deliver(self._exchange),
             chores.tidy(),
             chores.keep_views_saved(),
             chores.scrub(),
+            self._purger.run(),
+            self._retention.run(),
+            service.alarms.run(),
+            *([service.meanings.run()] if service.meanings else []),
+            *([service.learner.run(self._exchange)] if self._household.is_node else []),
         ]
-        return [
-            *tasks,
-            self._alarms.run(),
-            *([self._meanings.run()] if self._meanings else []),
-            *([self._learner.run(self.replica)] if self._is_node else []),
-            *([self._tick()] if self.replica.settings.gossips else []),
-        ]
+
+        def tell(seconds: float) -> None:
+            self.tell_catalog()
+            committed(seconds)
+
+        tasks = [self._writer.run(tell), *(until(self._stopped, it) for it in background)]
+        self._tasks = len(tasks)
+        return list(map(self._counted, tasks))
 
     @property
     def is_busy(self) -> bool:
-        """Whether it has records to store, deliveries to write or a file to repair."""
-        return not self._writer.is_idle or self._chores.is_delivering
+        """Whether it has records to store or purge, deliveries to write or a file to repair."""
+        return not self._writer.is_idle or self._chores.is_delivering or bool(self._store.unpurged)
+
+    @property
+    def is_idle(self) -> bool:
+        service = self.service
+        is_thinking = service.learner.is_fitting or (service.meanings and service.meanings.is_busy)
+        return not (self._visitors or self.is_busy or self._exchange.is_pulling or is_thinking)
+
+    @property
+    def needs_visit_in_s(self) -> float:
+        return self._retention.step_s
 
     def end_waits(self) -> None:
-        self._service.closing = True
+        self.service.closing = True
         self._store.index.versions.touch_all()
 
     def stop(self) -> None:
         self.end_waits()
         self._writer.stop()
+        self._stopped.ring()
+
+    def wind_down(self, grace_s: float) -> Task[None]:
+        """Stops it, and waits for its own tasks to end and, for a while, for its requests."""
+        self.stop()
+        until_s = self._clock().monotonic_s + grace_s
+        while self._tasks or (self._visitors and self._clock().monotonic_s < until_s):
+            yield sleep(_WIND_DOWN_LOOK_S)
 
     def close(self, saving: bool = True) -> None:
         """Without `saving`, it leaves the files as a crash would."""
-        try:
+        with closing(self._store):
             if saving:
                 self._writer.save_views()
-        finally:
-            self._store.directory.close()
 
     # Requests.
 
-    def kept(self, target: str, identify: Callable[[], Caller]) -> tuple[Route, Reply] | None:
+    def kept(self, target: str, caller: Caller) -> tuple[Route, Reply] | None:
         """The reply to a GET, if one is kept that still holds. Otherwise `serve` has it."""
         self._chores.events += 1
+        if self.id:
+            self.used_s = self._clock().monotonic_s
         if not self._store.trouble and (kept := self._store.replies.get(target)):
-            caller = identify()
-            if caller.role >= kept[0].role and self._service.is_admitted(caller):
-                return kept
+            return kept if self._is_admitted(kept[0], caller) else None
         return None
 
     def serve(self, call: Call[Any]) -> Task[Reply]:
@@ -144,17 +185,19 @@ class Space:
         if checks := self.admit(call.route, call.caller):
             yield from checks
         if after := getattr(call.query, "after", None):
-            yield from self._service.catch_up(call, after)
-        return (yield from call.route.handler(self._service, call))
+            yield from self.service.catch_up(call, after)
+        reply = yield from call.route.handler(self.service, call)
+        if reply.rest:
+            reply.rest = self._staying_for(reply.rest)
+            next(reply.rest)
+        return reply
 
     def admit(self, route: Route, caller: Caller) -> Task[None] | None:
         """None if the caller plainly may use the route. Otherwise a task that may refuse it."""
-        if caller.role >= route.role and self._service.is_admitted(caller):
-            return None
-        return self._admit(route, caller)
+        return None if self._is_admitted(route, caller) else self._admit(route, caller)
 
     def check_ready(self) -> None:
-        if self._service.closing:
+        if self.service.closing:
             raise Overloaded("this node is shutting down")
         if self._store.trouble:
             raise Overloaded("this node is repairing a damaged file")
@@ -164,59 +207,85 @@ class Space:
         self._writer.check_room()
 
     def alarms(self, patience_s: float) -> Task[dict[str, list[str]]]:
-        return self._alarms.raised(patience_s)
+        return self.service.alarms.raised(patience_s)
 
     def status(self) -> Status:
-        store, settings = self._store, self.replica.settings
+        store, replica = self._store, self._household.replica
         return Status(
-            node=settings.name,
-            cluster=settings.cluster,
+            node=replica.settings.name,
+            cluster=replica.settings.cluster,
             version=_version(),
             records=store.index.totals.records,
             digest=store.index.digest,
             unread=store.index.totals.unread,
-            peers=self.replica.peers(),
-            clashes=self.replica.mesh.clashes(),
-            faults=self.faults,
+            peers=replica.peers(self.id),
+            clashes=replica.mesh.clashes(),
+            faults=self._household.faults,
             damaged=store.directory.losses.report(LOG_FILE),
             upkeep=replace(store.directory.upkeep, repairing=store.trouble is not None),
+            space=self.name,
+            erasing=sorted({it.id for it in store.unpurged}),
         )
 
     # Gossip.
 
+    def take(self, effect: Hand | PullFrom) -> None:
+        now = self._clock()
+        self.used_s = now.monotonic_s
+        if isinstance(effect, Hand):
+            self.act(self._exchange.receive(effect.link, effect.frame, now))
+        else:
+            self.act(self._exchange.pull(effect.link, now))
+
+    def tick(self) -> None:
+        self.act(self._exchange.tick(self._clock()))
+        self._copies.tick()
+        self.tell_catalog()
+
+    def tell_catalog(self) -> None:
+        if self._listed and not self._store.log.is_closed:
+            blocks = self._store.log.tally(0, END_OF_TIME)[1]
+            self._household.replica.catalog.hold(self._listed, blocks)
+
     def act(self, effects: Iterable[Effect]) -> None:
-        """Takes whatever a call to the `replica` returns."""
         for effect in effects:
             match effect:
                 case Persist():
                     self._writer.persist(effect)
                 case Remember(members):
                     self._writer.remember(members)
-                case Copied(hash, node):
-                    self._copies.copied(hash, node)
-                    self._carry_out(effect)
+                case Copied(name, node):
+                    self._copies.copied(name, node)
+                    self._household.carry_out(effect)
                 case _:
-                    self._carry_out(effect)
+                    assert isinstance(effect, Outward)
+                    self._household.carry_out(effect)
 
-    def remove(self, peer: str) -> Task[None]:
-        """Strikes a dead node off every node's list."""
-        self.act(self.replica.remove(peer, self._clock()))
-        # An empty write returns once the commit that holds the new list has.
-        yield from self._writer.write([])
+    def _is_admitted(self, route: Route, caller: Caller) -> bool:
+        return route.admits(caller) and self.service.is_admitted(caller)
 
     def _admit(self, route: Route, caller: Caller) -> Task[None]:
-        yield from self._service.admit(caller)
-        if caller.role < route.role:
-            raise Forbidden(f"this takes the role {route.role.name.lower()}")
+        yield from self.service.admit(caller)
+        if not route.admits(caller):
+            whose = " of the cluster, not of one space" * route.is_of_cluster
+            raise Forbidden(f"this takes the role {route.role.name.lower()}{whose}")
 
-    def _tick(self) -> Task[None]:
-        while True:
-            self.act(self.replica.tick(self._clock()))
-            self._copies.tick()
-            yield sleep(TICK_S)
+    def _staying_for(self, stream: Task[None]) -> Task[None]:
+        with self, closing(stream):
+            yield None
+            yield from stream
+
+    def _counted(self, task: Task[None]) -> Task[None]:
+        yield from task
+        self._tasks -= 1
 
     def _push_again(self, block: Block) -> None:
-        self.act(self.replica.wrote(block, confirm=True))
+        self.act(self._exchange.wrote(block, confirm=True))
+
+    def _digest_key(self) -> bytes:
+        """Or one space could test its guesses against the digests of another."""
+        key = self._household.digest_key()
+        return blake2b(self.id.encode(), key=key, digest_size=32).digest() if self.id else key
 
 
 @cache
@@ -225,18 +294,3 @@ def _version() -> str:
     from importlib.metadata import version
 
     return version("gerede")
-
-
-def _open(
-    path: Path, settings: Settings | None, rng: Random, report: Callable[[Outward], object]
-) -> Store:
-    cluster, node = (settings.cluster, settings.name) if settings else (None, None)
-    try:
-        directory = Directory(path, cluster, rng, report)
-        try:
-            return Store(directory, node)
-        except BaseException:
-            directory.close()
-            raise
-    except (OSError, DiskFull, apsw.Error) as error:
-        raise SetupError(f"cannot use the disk of {path}: {error.__context__ or error}") from None

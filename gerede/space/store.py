@@ -7,9 +7,10 @@ Whoever meets damage in either file says so, and the store is then in *trouble*.
 are made again once the writer has repaired it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from math import inf
+from pathlib import Path
 from typing import TypeVar
 
 import apsw
@@ -21,8 +22,10 @@ from gerede.index.index import Change, Index
 from gerede.index.register import Lens
 from gerede.index.versions import ANYTHING, Kept, Tracked
 from gerede.log.log import Staged
-from gerede.records.blocks import Block
-from gerede.records.kinds import Record
+from gerede.model.agents import Restraints
+from gerede.records.blocks import Block, decode
+from gerede.records.erasure import Erasures
+from gerede.records.kinds import Erasing, Record
 from gerede.space.calls import Reply, Route
 from gerede.space.directory import Directory, Outdated
 from gerede.sqlite import UNSOUND, scratch, writing
@@ -45,7 +48,7 @@ class Store:
     """Not thread-safe, except that `log.commit` may run elsewhere while reads go on."""
 
     def __init__(self, directory: Directory, node: str | None) -> None:
-        """Without `node`, it is open in a program and not in a node."""
+        """Call `open` next. Without `node`, it is open in a program and not in a node."""
         self.directory = directory
         self.trouble: Exception | None = None
         self.on_trouble: Callable[[], object] = lambda: None
@@ -53,7 +56,22 @@ class Store:
         self._node = node
         self._repaired = Bell()
         self._save_failed = False
-        finish(self._open())
+        self._share = 1.0
+        self._is_closed = False
+        self.purge_is_due = Bell()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._repaired.ring()
+        self.directory.close()
+
+    def resize(self, share: float) -> None:
+        """Has the caches take only a share of their usual memory."""
+        self._share = share
+        self.views.folds.resize(share)
+        self.replies.resize(int(share * _REPLIES_BYTES))
+        with suppress(*UNSOUND):
+            self._db.pragma("cache_size", -int(share * CACHE_BYTES) >> 10)
 
     def short_digest(self) -> bytes:
         """Enough of the digest for peers to tell whether they are in sync."""
@@ -64,8 +82,10 @@ class Store:
     ) -> Task[T]:
         """Runs a read, and runs it again if the views are replaced under it."""
         while attempts:
-            if self.trouble:
+            if self.trouble and not self._is_closed:
                 yield Wait(self._repaired, timeout_s)
+            if self._is_closed:
+                raise Overloaded("this space has been closed")
             if self.trouble:
                 break
             views = self.views
@@ -73,8 +93,8 @@ class Store:
                 return (yield from read(views))
             except UNSOUND as error:
                 self.suspect(error, views)
-                # A full disk replaces them at each write that it refuses, and is no damage.
-                attempts -= not self._save_failed or views is self.views
+                # A purge replaces them too, as does a full disk at each write that it refuses.
+                attempts -= views is self.views
         raise _under_repair()
 
     def as_of(self, id: str | None) -> Views:
@@ -104,6 +124,7 @@ class Store:
     def publish(self, staged: Staged, known: Sequence[Record] = ()) -> None:
         """Lets reads see what has been committed. `known` are its first records, decoded."""
         self.log.advance(staged)
+        self._learn_of(block for block in staged.blocks if block.is_erasing)
         self.directory.losses.make_good(staged.lines, staged.blocks)
         if staged.lines and not self.trouble:
             try:
@@ -150,12 +171,21 @@ class Store:
     def repair(self) -> Task[None]:
         """For the writer, between two commits. It may be given up at any point."""
         versions = self.index.versions
-        yield from self._open()
+        yield from self.open()
         self._repaired.ring()
         versions.touch_all()
         self.on_change()
 
-    def _open(self) -> Task[None]:
+    def adopt(self, folder: Path, is_erasure: bool) -> None:
+        """Goes on with a purged copy, at once. The writer must be held."""
+        try:
+            self.directory.adopt(folder, is_erasure)
+            finish(self.repair())
+        except (OSError, DiskFull) as error:
+            self.suspect(error, self.views)
+            raise
+
+    def open(self) -> Task[None]:
         for _ in range(_ATTEMPTS):
             try:
                 with writing():
@@ -180,9 +210,11 @@ class Store:
         self.views = Views(self._db, self.index, Lens())
         self.courier = Courier(self._db, self.views, (self.node, own_name))
         self.replies: Kept[tuple[Route, Reply]] = Kept(self.index.versions, _REPLIES_BYTES, _weigh)
-        self.revocations: Kept[float] = Kept(self.index.versions, _KEPT_CALLERS)
+        self.revocations: Kept[Restraints] = Kept(self.index.versions, _KEPT_CALLERS)
         self._past: Cache[str, Views] = Cache(_PAST_VIEWS)
         self._saved = self.index.head
+        self.resize(self._share)
+        self._load_erasures()
         while self.index.head < self.log.head:
             lines = self.index.next_lines()
             self.directory.losses.make_good(lines)
@@ -190,6 +222,23 @@ class Store:
             if not self._save_failed and self._has_much_unsaved():
                 yield from self._save()
             yield
+
+    def _load_erasures(self) -> None:
+        # All that it holds, those that it has carried out, and the rest.
+        self.erasures, self.unpurged = Erasures(), list[Erasing]()
+        blocks, purged = self.log.erasing(), self.log.edition.purged
+        for last, block in blocks:
+            for record in _erasing(block) if last <= purged else ():
+                self.erasures.add(record)
+        self.finished = self.erasures.copy()
+        self.purge_is_due = Bell() if self.purge_is_due.rung else self.purge_is_due
+        self._learn_of(block for last, block in blocks if last > purged)
+
+    def _learn_of(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            self.unpurged += filter(self.erasures.add, _erasing(block))
+        if self.unpurged:
+            self.purge_is_due.ring()
 
     def _save(self) -> Work[DiskFull | None]:
         try:
@@ -210,7 +259,9 @@ class Store:
         if self.index.head - self._saved >= _TAIL_RECORDS or self.index.tail_bytes >= _TAIL_BYTES:
             return True
         # Changed pages stay in memory until they are saved, whatever the size of the cache.
-        return self._db.status(apsw.SQLITE_DBSTATUS_CACHE_USED)[0] > 1.25 * CACHE_BYTES
+        return (
+            self._db.status(apsw.SQLITE_DBSTATUS_CACHE_USED)[0] > (self._share + 0.25) * CACHE_BYTES
+        )
 
     def _apply(self, change: Change) -> None:
         self.views.apply(change)
@@ -218,6 +269,10 @@ class Store:
         for id in list(self._past):
             if change.lowest_id <= id:
                 self._past.pop(id)
+
+
+def _erasing(block: Block) -> list[Erasing]:
+    return [it for it in map(decode, block.lines()) if isinstance(it, Erasing)]
 
 
 def _under_repair() -> Overloaded:

@@ -10,19 +10,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from gerede.log.log import copy_log
-from gerede.log.scrub import check_frame
 from gerede.questions import history
 from gerede.questions.queries import Read, Timed, kind_term
 from gerede.records.blocks import encode
 from gerede.records.kinds import Record
 from gerede.records.roles import Role
 from gerede.records.values import Name
+from gerede.space.backup import append_spaces, copy_space
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.directory import LOG_FILE
 from gerede.space.service import Service
 from gerede.views.views import Views
-from gerede.work import Blocking, Task, Work, done, sleep
+from gerede.work import Task, Work, done, sleep
 
 _KEEP_ALIVE_S = 10.0
 _ALARM_INTERVAL_S = 0.25
@@ -152,13 +151,9 @@ def _backup(service: Service, call: Call[Timed], headers: dict[str, str]) -> Tas
     directory = service.store.directory
     with service.quotas.surveys.hold(call.caller), directory.spare_folder() as folder:
         copy = Path(folder, LOG_FILE)
-
-        def make_copy(_: object) -> Task[None]:
-            yield from Blocking(partial(copy_log, directory.log_path, copy))
-            # Whoever downloads it can check its blocks, but cannot know whose it should be.
-            check_frame(copy, service.store.log.identity)
-
-        yield from service.store.attempt(make_copy, call.query.timeout, attempts=1)
+        yield from copy_space(service, copy, call.query.timeout)
+        if call.caller.space is None and service is service.spaces.default.service:
+            yield from append_spaces(service, copy, call.query.timeout)
         headers["Content-Length"] = str(copy.stat().st_size)
         with copy.open("rb") as file:
             yield from iter(partial(file.read, _CHUNK_BYTES), b"")
@@ -175,7 +170,7 @@ ROUTES = [
     _stream("/v1/export", "Every record, as JSON Lines.", "application/x-ndjson", _export, Read),
     _stream(
         "/v1/backup",
-        "A consistent copy of this node's log.",
+        "A consistent copy of this node's log. For an admin of the cluster, of every space's.",
         "application/vnd.sqlite3",
         _backup,
         Timed,

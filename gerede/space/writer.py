@@ -6,7 +6,8 @@ peers' blocks alike. The order is the contract: draft, stage, sync, publish, spr
 
 import traceback
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -14,8 +15,8 @@ from random import Random
 
 from gerede.errors import DiskFull, Overloaded, RequestError
 from gerede.gossip.effects import Effect, Now, Persist, Report
+from gerede.gossip.exchange import Exchange
 from gerede.gossip.messages import Member
-from gerede.gossip.replica import Replica
 from gerede.log.log import Staged
 from gerede.records.blocks import Block
 from gerede.records.kinds import Record
@@ -45,10 +46,11 @@ _id_of = attrgetter("id")
 
 @dataclass(slots=True)
 class Commit(Blocking):
-    """The wait for the disk, with the new blocks that it stores. `own` was made here."""
+    """The wait for the disk, with the new blocks that it stores. `own` were made here."""
 
+    space: str
     blocks: Sequence[Block]
-    own: Block | None
+    own: Sequence[Block]
 
 
 @dataclass(slots=True)
@@ -72,15 +74,17 @@ class Write:
 class Writer:
     def __init__(
         self,
+        space: str,
         store: Store,
-        replica: Replica,
+        exchange: Exchange,
         copies: Copies,
         act: Callable[[list[Effect]], None],
         clock: Callable[[], Now],
         rng: Random,
     ) -> None:
+        self._space = space
         self._store = store
-        self._replica = replica
+        self._exchange = exchange
         self._copies = copies
         self._act = act
         self._clock = clock
@@ -96,6 +100,8 @@ class Writer:
         self._deferrals = 0
         self._stopping = Bell()
         self._failing = False
+        # While it is held: what it rings once it stands still, and what it then waits for.
+        self._hold: tuple[Bell, Bell] | None = None
         store.on_trouble = self._stir
 
     @property
@@ -112,6 +118,8 @@ class Writer:
 
     def write(self, records: Sequence[Record], confirm: bool = False) -> Task[Write]:
         """Returns once the records are on disk and visible to reads."""
+        if self._stopping.rung:
+            raise Overloaded("this space is being closed")
         self._writes.append(write := Write(records, confirm, self._clock().monotonic_s))
         self._queued_records += len(records)
         self._stir()
@@ -126,7 +134,7 @@ class Writer:
     def persist(self, persist: Persist) -> None:
         if self._queued_peer_bytes > _MAX_QUEUED_PEER_BYTES:
             # Reconciliation brings those blocks again.
-            self._replica.persist_failed(persist)
+            self._exchange.persist_failed(persist)
         else:
             self._persists.append(persist)
             self._queued_peer_bytes += _size(persist)
@@ -135,6 +143,17 @@ class Writer:
     def remember(self, members: list[Member]) -> None:
         self._members = members
         self._stirred.ring()
+
+    @contextmanager
+    def held(self) -> Iterator[Bell]:
+        """The bell rings between two commits. There is no other until the `with` ends."""
+        self._hold = still, released = Bell(), Bell()
+        self._stirred.ring()
+        try:
+            yield still
+        finally:
+            self._hold = None
+            released.ring()
 
     def stop(self) -> None:
         """Has `run` return once all that is queued is written."""
@@ -147,10 +166,14 @@ class Writer:
             if self._store.trouble:
                 yield from self._repair()
                 continue
+            if hold := self._hold:
+                hold[0].ring()
+                yield Wait(hold[1])
+                continue
             yield Wait(self._stirred)
             yield from self._linger()
             members = self._members
-            if not self._store.trouble:
+            if not (self._store.trouble or self._hold):
                 yield from self._commit(committed)
             if not (self._writes or self._persists or self._is_new(members)):
                 self._stirred = Bell()
@@ -170,7 +193,6 @@ class Writer:
                 if self._stopping.rung:
                     return
                 yield step
-            self._replica.held = self._store.log
         except DiskFull as error:
             self._fail(error, list(self._writes), [])
             self._writes.clear()
@@ -200,7 +222,7 @@ class Writer:
             self._gathered.ring()
 
     def _commit(self, committed: Callable[[float], object]) -> Task[None]:
-        store, (start_s, now_ms) = self._store, self._clock()
+        store, now = self._store, self._clock()
         # Peers' backlog goes first, for a while: otherwise it is dropped and must be fetched again.
         behind = self._queued_peer_bytes > 2 * _PEER_BYTES_PER_COMMIT
         self._deferrals = (self._deferrals + 1) % _MAX_DEFERRALS if behind else 0
@@ -210,15 +232,14 @@ class Writer:
         draft = None
         try:
             if self._writes and not self._deferrals:
-                draft = Draft(views, store.node, now_ms, self._rng)
+                least_ms = self._exchange.replica.clocks.least_ms(now)
+                draft = Draft(store, now.wall_ms, self._rng, least_ms)
                 yield from self._admit(draft, writes)
             persists = self._take_persists()
-            own = draft.seal() if draft else None
-            blocks = [*filter(None, [own]), *(it for each in persists for it in each.blocks)]
-            staged = store.stage(
-                blocks, [own] if own and draft and not draft.imports else [], members
-            )
-            yield from Commit(store.log.commit, staged.blocks, own)
+            own = draft.seal() if draft else []
+            theirs = [store.erasures.redact(it) for each in persists for it in each.blocks]
+            staged = store.stage(own + theirs, own if draft and not draft.imports else [], members)
+            yield from Commit(store.log.commit, self._space, staged.blocks, own)
         except (DiskFull, *UNSOUND) as error:
             self._fail(store.abandon(error, views), writes, persists)
             return
@@ -226,8 +247,8 @@ class Writer:
         self._expected, self._committed_s = len(writes) + len(self._writes), self._clock()[0]
         if self._members is members:
             self._members = None
-        store.publish(staged, draft.records if draft and own in staged.blocks[:1] else ())
-        committed(self._clock().monotonic_s - start_s)
+        store.publish(staged, draft.records if draft else ())
+        committed(self._clock().monotonic_s - now.monotonic_s)
         self._spread(own, staged, writes, persists)
         for write in writes:
             write.answered.ring()
@@ -274,18 +295,18 @@ class Writer:
         return persists
 
     def _spread(
-        self, own: Block | None, staged: Staged, writes: list[Write], persists: list[Persist]
+        self, own: list[Block], staged: Staged, writes: list[Write], persists: list[Persist]
     ) -> None:
-        if own:
-            if confirmed := [write for write in writes if write.confirm]:
-                sought = self._copies.seek(own, True)
-                for write in confirmed:
-                    write.sought.append(sought)
-            self._act(self._replica.wrote(own, bool(confirmed)))
-        new = set(map(id, staged.blocks))
+        confirmed = [write for write in writes if write.confirm]
+        for block in own:
+            sought = [self._copies.seek(block, True)] if confirmed else []
+            for write in confirmed:
+                write.sought += sought
+            self._act(self._exchange.wrote(block, bool(confirmed)))
+        new = {block.name: block for block in staged.blocks}
         for persist in persists:
-            fresh = [block for block in persist.blocks if id(block) in new]
-            self._act(self._replica.persisted(persist, fresh, self._clock()))
+            fresh = [new.pop(block.name) for block in persist.blocks if block.name in new]
+            self._act(self._exchange.persisted(persist, fresh, self._clock()))
 
     def _fail(self, error: RequestError, writes: list[Write], persists: list[Persist]) -> None:
         if not self._failing:
@@ -294,7 +315,7 @@ class Writer:
         for write in writes:
             write.refuse(error)
         for persist in persists:
-            self._replica.persist_failed(persist)
+            self._exchange.persist_failed(persist)
 
 
 def _size(persist: Persist) -> int:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from gerede.model.agents import Dossier
+from gerede.model.agents import Restraints
 from gerede.model.knowledge import Fact, Roster
+from gerede.records.values import veil
 from gerede.views.views import Views
 from gerede.work import Work
 
@@ -35,6 +36,6 @@ def circulation(views: Views, name: str, weighed: bool) -> Work[Circulation]:
 
 def announcer_weight(views: Views, source: str, needed: bool) -> Work[float | None]:
     """None if the source is muted. Otherwise its weight or, if that is not needed, 1."""
-    if (yield from views.folds.of(Dossier, source)).muted:
+    if (yield from views.folds.of(Restraints, veil(source))).muted:
         return None
     return (yield from views.trust.weights((source,)))[source] if needed else 1.0

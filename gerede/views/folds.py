@@ -67,6 +67,9 @@ class Folds:
         db.execute("""CREATE TABLE IF NOT EXISTS memo(
             subject TEXT PRIMARY KEY, variant TEXT, through INTEGER, state BLOB)""")
 
+    def resize(self, share: float) -> None:
+        self._runs.resize(int(share * _CACHE_BYTES))
+
     def policy(self) -> Work[Policy]:
         return cast(PolicyHistory, (yield from self.at(POLICY))).in_force
 

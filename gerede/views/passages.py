@@ -4,8 +4,10 @@ A part's *key* holds its record's seq, and also a number for its source and a ha
 list of keys is enough to put the trusted first and to thin out copies, with no look-up.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from hashlib import blake2b
+from itertools import accumulate
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,9 +19,10 @@ from gerede.model import wording
 from gerede.records.blocks import decode
 from gerede.records.ids import milliseconds
 from gerede.records.kinds import Memory, Record
-from gerede.sqlite import column, integers, rows
+from gerede.sqlite import Notes, column, integers, rows
 from gerede.views.folds import Folds
 from gerede.views.followers import Follower
+from gerede.work import Work
 
 SEQ_SHIFT, PART_SHIFT, SOURCE_SHIFT = 32, 22, 8
 MAX_SOURCE, MAX_GIST = (1 << 14) - 1, (1 << 8) - 1
@@ -30,7 +33,8 @@ PART_CHARACTERS = 800
 
 # A note is read with this much of what it is on.
 _CONTEXT_CHARACTERS = 80
-_STEP = 128
+# Nothing else runs during a step.
+_STEP, _STEP_BYTES = 128, 48 << 10
 _KEPT_COUNTS = 4096
 # A word's count stays good enough while the log grows by less than this share.
 _DRIFT = 0.05
@@ -45,7 +49,7 @@ class Part(NamedTuple):
 
 
 class Passages(Follower):
-    name, version = "passages", f"1 {wording.VERSION}"
+    name, version = "passages", f"2 {wording.VERSION}"
     schema = """
     CREATE VIRTUAL TABLE IF NOT EXISTS wording
         USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii);
@@ -98,8 +102,23 @@ class Passages(Follower):
                  ON b.place > 0 AND b.place BETWEEN a.place - ?2 AND a.place + ?2)"""
         return list(map(Part._make, rows(self._db, sql, integers(keys), reach))) if keys else []
 
+    def take_vectors(self, old: "Passages") -> Work[None]:
+        """From the views of the same log before a purge, as far as they go."""
+        self._notes.put("model", Notes(old.db).get("model", str) or "")
+        last = 0
+        while keys := column(self._db, "SELECT key FROM part WHERE key > ? LIMIT ?", last, _STEP):
+            for last in keys:
+                # The sources may have other numbers now.
+                low = last >> PART_SHIFT << PART_SHIFT
+                sql = "SELECT bytes FROM vector WHERE key >= ? AND key < ?"
+                if (vector := old.db.execute(sql, (low, low + (1 << PART_SHIFT))).get) is None:
+                    return
+                self._db.execute("INSERT INTO vector VALUES (?, ?)", (last, vector))
+            yield
+
     def _step(self) -> None:
         lines = self._index.lines_after(self.through, _STEP)
+        del lines[bisect_left(list(accumulate(map(len, lines))), _STEP_BYTES) + 1 :]
         parts: list[Part] = []
         places: dict[int, int] = {}
         for seq, record in enumerate(map(decode, lines), self.through + 1):

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from gerede.exact import total
 from gerede.index.versions import Kept
 from gerede.model import trust
-from gerede.model.agents import Dossier
+from gerede.model.agents import Dossier, Restraints
 from gerede.model.ratings import Rated, surprise
 from gerede.model.runs import Journal, Run, Verdict, judge_agent, judge_run
 from gerede.records.ids import nearest_second
+from gerede.records.values import veil
 from gerede.replies import Coherence, Derivation, RatingAnswer, ShownRating, TrustAnswer
 from gerede.views.folds import Folds
 from gerede.views.ratings import Ratings
@@ -108,7 +109,8 @@ class Trust:
             for run in unjudged:
                 runs[run] = yield from self.verdict(agent, run)
         coherence, alarms, _ = judge_agent(journal, runs, dossier, policy)
-        return Conduct(coherence, alarms, dossier.muted)
+        restraints = yield from self._folds.of(Restraints, veil(agent))
+        return Conduct(coherence, alarms, restraints.muted)
 
     def _weigh(self, agent: str) -> Work[float]:
         policy = yield from self._folds.policy()

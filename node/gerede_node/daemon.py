@@ -6,7 +6,7 @@ import os
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 
 import structlog
 import uvloop
@@ -15,7 +15,9 @@ from gerede.errors import SetupError
 from gerede_node.api.server import Server
 from gerede_node.config import Config
 from gerede_node.node import Node
-from gerede_node.slices import Slicer
+
+# So many spaces can wait for the disk at once.
+_DISK_THREADS = 4
 
 log = structlog.get_logger()
 
@@ -43,14 +45,12 @@ async def _serve(config: Config) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     # What is entered last ends first: requests, then peers, then the writer, then the files.
     async with AsyncExitStack() as stack:
-        node = Node(config)
-        space = node.space
-        stack.callback(space.close)
-        disk = stack.enter_context(ThreadPoolExecutor(1, "disk"))
+        files = stack.enter_context(ExitStack())
+        disk = stack.enter_context(ThreadPoolExecutor(_DISK_THREADS, "disk"))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
-        # A slicer of its own, so that a write never queues behind long reads.
-        tasks.create_task(Slicer(disk).run(space.writing(node.metrics.commit_seconds.observe)))
-        stack.callback(space.stop)
+        node = Node(config, tasks, disk)
+        files.callback(node.host.close)
+        stack.callback(node.stop)
         server = Server(node)
         try:
             if config.secrets:
@@ -59,10 +59,9 @@ async def _serve(config: Config) -> None:
             server.listen()
         except OSError as error:
             raise SetupError(f"cannot listen: {error.strerror or error}") from None
-        for task in space.background():
-            stack.callback(tasks.create_task(node.slicer.run(task)).cancel)
+        node.host.start()
         stack.push_async_callback(server.close)
-        records = space.status().records
+        records = node.host.default.status().records
         log.info("node_started", api=config.api_url, tokens=config.needs_token, records=records)
         await stop.wait()
     log.info("node_stopped")

@@ -17,12 +17,17 @@ def rows(output):
     return [re.split(r"  +", line.strip()) for line in output.splitlines()]
 
 
+IRREVERSIBLE = {"spaces": {"yes"}, "erase": {"yes", "agent", "claim", "type", "case", "fact"}}
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_command_has_examples_and_each_option_a_variable(gerede, name):
     assert "Examples:" in gerede(name, "--help")
     command = main.get_command(click.Context(main), name)
     assert command.name == name
-    assert all(it.envvar for it in command.params if isinstance(it, click.Option))
+    bare = {it.name for it in command.params if isinstance(it, click.Option) and not it.envvar}
+    # A variable that is left set must not choose, or confirm, what goes for good.
+    assert bare == IRREVERSIBLE.get(name, set())
 
 
 def test_claims_and_trust(gerede, shared_api):
@@ -146,7 +151,7 @@ def test_a_token_names_the_source_until_it_is_revoked(terminal, start_cluster):
         terminal(cluster.nodes[0].url, GEREDE_TOKEN=stranger("token", *words))
         for words in (["scout"], ["root", "--role", "admin"])
     )
-    assert rows(scout("whoami")) == [["name", "scout"], ["role", "agent"]]
+    assert rows(scout("whoami")) == [["name", "scout"], ["role", "agent"], ["space", "default"]]
     assert ["source", "scout"] in rows(scout("records", scout("say up yes").strip()))
     assert "only as 'scout'" in scout("say up yes --as probe", code=4)
     admin("revoke scout")

@@ -22,7 +22,7 @@ def open_tab(browser):
 
     def open_tab(api, *names, expected=(), **options):
         page = browser.new_page(reduced_motion="reduce", **options)
-        tabs.append(tab := Tab(page, api.node.url, expected))
+        tabs.append(tab := Tab(page, api.node.url + api.prefix, expected))
         tab.go(*names)
         return tab
 

@@ -56,7 +56,7 @@ def test_a_log_of_format_1_opens_whole_with_known_answers(start_cluster):
 @pytest.mark.parametrize(
     ("sql", "complaint"),
     [
-        (FORMAT_1 + "PRAGMA user_version = 2", "has format 2; this version of Gerede reads 1"),
+        (FORMAT_1 + "PRAGMA user_version = 3", "has format 3; this version of Gerede reads"),
         (FORMAT_1.replace('"gerede"', '"other"'), "belongs to cluster other, not to gerede"),
         ("CREATE TABLE recipe(name)", "is not a Gerede log"),
     ],

@@ -19,12 +19,12 @@ from gerede.gossip.messages import (
     Stored,
     encode,
 )
-from gerede.records.blocks import MAX_BLOCK_BYTES, MAX_LINES, seal
+from gerede.records.blocks import MAX_BLOCK_BYTES, MAX_LINES
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
 from tests.support.machines import MIB, cap_memory, logged, memory_mib
 from tests.support.nodes import Cluster
-from tests.support.peers import MockPeer
+from tests.support.peers import MockPeer, block
 
 PUSH, TELL = [5, [], False], [4, 1, [], None]
 
@@ -104,7 +104,7 @@ def test_half_a_frame_stores_nothing(pair):
     with MockPeer(pair, pair.nodes[0], "half") as peer:
         peer.greet()
         peer.expect(Hello)
-        peer.socket.sendall(encode(Frame(Push([], True), (seal(1, [b"one", b"two"]),)))[:-1])
+        peer.socket.sendall(encode(Frame(Push([], True), (block(b"one", b"two"),)))[:-1])
     until(lambda: closings(pair.nodes[0], "half"), "the link to close")
     assert pair.apis[0].get("status")["digest"] == before
 
@@ -131,16 +131,16 @@ def test_a_round_with_a_silent_peer_ends_by_a_deadline(pair):
 
 def test_a_peer_of_an_unknown_version_is_refused_with_the_reason(pair):
     with MockPeer(pair, pair.nodes[0], "future") as peer:
-        peer.greet(version=2)
+        peer.greet(version=3)
         assert peer.rest() == []
-    until(lambda: "the peer speaks protocol 2" in pair.nodes[0].log.read_text(), "a reason", 10)
+    until(lambda: "the peer speaks protocol 3" in pair.nodes[0].log.read_text(), "a reason", 10)
     assert_still_syncs(pair)
 
 
 def test_blocks_are_ignored_until_a_peer_has_named_our_cluster(pair):
     before = pair.apis[0].get("status")["digest"]
     with MockPeer(pair, pair.nodes[0], "other") as peer:
-        peer.send(Push([], True), seal(1, [b"early"]))
+        peer.send(Push([], True), block(b"early"))
         peer.greet(cluster="other")
         assert peer.rest() == []
     assert pair.apis[0].get("status")["digest"] == before
@@ -168,7 +168,7 @@ def test_large_records_sync_in_many_frames_past_an_unreadable_one(start_cluster)
     with MockPeer(cluster, first.node) as peer:
         peer.greet()
         lines = [readable.replace(b"true", b"7"), readable.replace(b'"id":"0', b'"id":"1')]
-        peer.send(Push([], True), seal(1, lines))
+        peer.send(Push([], True), block(*lines))
         peer.expect(Stored)
     first.write("opinions", half)
 
@@ -184,7 +184,7 @@ def test_blocks_of_many_short_lines_are_passed_on(start_cluster):
         peer.greet()
         # Each is legal, and both fit the bytes of one reply, but not its lines.
         for mark in (b"a", b"b"):
-            peer.send(Push([], True), seal(1, [mark] * (MAX_LINES // 2 + 2)))
+            peer.send(Push([], True), block(*[mark] * (MAX_LINES // 2 + 2)))
             peer.expect(Stored)
     cluster.add().start()
     until(lambda: cluster.apis[1].get("status")["unread"] == 2, "both blocks", 20)

@@ -54,6 +54,7 @@ def test_answers_with_something_in_them_match_the_document(start_cluster, model_
     teach(api)
     queries = {"/v1/search": {"q": "db"}, "/v1/claims/{claim}": {"explain": True}}
     queries["/v1/cases/{type}/{case}/scores"] = {"slot": "answer"}
+    queries["/v1/erasures/preview"] = {"agent": "eve"}
     queries["/v1/recall"] = {"q": "db quiz built seen"}
     schema = schemathesis.openapi.from_url(f"{api.node.url}/openapi.json")
     for route in ROUTES:

@@ -7,8 +7,7 @@ import pytest
 from gerede.gossip import messages, reconcile
 from gerede.gossip.messages import END_OF_TIME
 from gerede.log import spans
-from gerede.records.blocks import Block
-from tests.support.pulls import log_at, pull
+from tests.support.pulls import block_of, log_at, pull
 
 YEAR_MS = 365 * 86_400_000
 
@@ -29,7 +28,7 @@ def open_log(tmp_path):
 
 def scattered(rng, count, spread_ms):
     start = rng.choice([0, 50 * YEAR_MS, END_OF_TIME - spread_ms])
-    return [Block.of(start + rng.randrange(spread_ms), b"%d" % n) for n in range(count)]
+    return [block_of(start + rng.randrange(spread_ms), b"%d" % n) for n in range(count)]
 
 
 def names(log):
@@ -45,7 +44,7 @@ def test_one_round_fetches_exactly_what_is_missing(open_log, monkeypatch, seed):
     ours, theirs = (rng.sample(blocks, rng.choice([0, 1, 700, 1490, 1500])) for _ in range(2))
     puller, peer = open_log(ours), open_log(theirs)
     cost = pull(puller, peer)
-    assert names(puller) == sorted({(it.time_ms, it.hash) for it in ours + theirs})
+    assert names(puller) == sorted({(it.time_ms, it.name) for it in ours + theirs})
     assert cost.blocks == len(set(theirs) - set(ours))
 
 
@@ -55,7 +54,7 @@ def test_cached_sums_match_the_blocks_also_after_a_rollback_and_a_restart(
 ):
     monkeypatch.setattr(spans, "_MAX_SPAN_BLOCKS", 8)
     rng = Random(seed)
-    blocks = [Block.of(rng.randrange(300), b"%d" % n) for n in range(600)]
+    blocks = [block_of(rng.randrange(300), b"%d" % n) for n in range(600)]
     log = open_log(blocks[:200], "log.db")
     log.stage(blocks[400:], (), None)
     log.abandon()
@@ -64,7 +63,7 @@ def test_cached_sums_match_the_blocks_also_after_a_rollback_and_a_restart(
     for held in (log, open_log((), "log.db")):
         for _ in range(100):
             start, end = sorted(rng.choice([0, END_OF_TIME, rng.randrange(300)]) for _ in range(2))
-            marks = [reconcile.mark(it.hash) for it in blocks[:400] if start <= it.time_ms < end]
+            marks = [reconcile.mark(it.name) for it in blocks[:400] if start <= it.time_ms < end]
             count, total = held.tally(start, end)
             assert (count, total % 2**64) == (len(marks), sum(marks) % 2**64)
 
@@ -81,15 +80,15 @@ def test_a_round_costs_the_difference_and_not_the_history(open_log):
 
 def test_replies_are_split_by_bytes(open_log):
     rng = Random(2)
-    blocks = [Block.of(n // 3, rng.randbytes(200_000).replace(b"\n", b"")) for n in range(12)]
+    blocks = [block_of(n // 3, rng.randbytes(200_000).replace(b"\n", b"")) for n in range(12)]
     puller = open_log()
     cost = pull(puller, open_log(blocks))
     assert (cost.blocks, cost.round_trips) == (12, 7)
-    assert [puller.block(it.time_ms, it.hash) for it in blocks] == blocks
+    assert [puller.block(it.time_ms, it.name) for it in blocks] == blocks
 
 
 def test_frames_survive_any_cutting_of_the_stream():
-    blocks = (Block.of(1, b"a\nb"), Block.of(2, b""))
+    blocks = (block_of(1, b"a\nb"), block_of(2, b""))
     frames = [
         messages.Frame(messages.Push(["n1"], True), blocks),
         messages.Frame(messages.Tell(7, [], None), blocks),

@@ -11,9 +11,11 @@ from tests.support.nodes import Api, Cluster
 TOKENS_ON = ["--auth", "required"]
 
 
-def token(cluster, name, role="agent", expires_s=3600, secret=None, cluster_name="gerede"):
+def token(
+    cluster, name, role="agent", expires_s=3600, secret=None, cluster_name="gerede", space=None
+):
     now_ms = time.time_ns() // 1_000_000
-    caller = Caller(name, Role[role.upper()], now_ms, now_ms + 1000 * expires_s)
+    caller = Caller(name, Role[role.upper()], now_ms, now_ms + 1000 * expires_s, space)
     return issue([secret or cluster.secret_file.read_text().strip()], cluster_name, caller)
 
 

@@ -14,7 +14,7 @@ from gerede_node.keys import new_secret
 from tests.security.callers import pending, token
 from tests.support.nodes import Api
 
-ROLES = ["reader", "agent", "judge", "admin"]
+ROLES = ["monitor", "reader", "agent", "judge", "admin"]
 CASE = {"type": "walk", "case": "x"}
 CASE_TYPE = {"name": "walk", "slots": {"cause": {"mode": "fused"}}}
 
@@ -38,6 +38,7 @@ WRITES = {
     "case-types": ("admin", CASE_TYPE),
     "mutes": ("admin", {"agent": "walked"}),
     "revocations": ("admin", {"agent": "walked"}),
+    "erasures": ("admin", {"claim": "trodden"}),
     "policies": ("admin", {"tau": 0.5}),
 }
 READS = """
@@ -48,7 +49,7 @@ READS = """
     case-types/{type}/sources  sources  evaluation  fits  review
     recall  agents/{agent}/inbox  cases/{type}/{case}/suggestions
     runs  agents/{agent}/runs  agents/{agent}/runs/{run}  agents/{agent}/runs/{run}/steps
-    policy  records  records/{id}  search  answers/digest  events  export  status  whoami
+    policy  records  records/{id}  search  answers/digest  events  export  spaces
 """
 # The console's files are the same for everyone, so one stands for all of them.
 FILES = [it.path for it in ROUTES if re.fullmatch(r"/console/[\w/-]+\.(js|css|svg)", it.path)]
@@ -60,20 +61,25 @@ LEAST_ROLE = {
     "POST /v1/learn": "judge",
     "POST /mcp": "reader",
     "POST /v1/traces": "agent",
-    "GET /metrics": "reader",
+    **{f"GET {path}": "monitor" for path in ("/metrics", "/v1/status", "/v1/whoami")},
+    "GET /v1/erasures/preview": "admin",
+    "POST /v1/spaces": "admin",
+    "DELETE /v1/spaces/{name}": "admin",
     "GET /v1/backup": "admin",
     "PUT /v1/faults": "admin",
     "DELETE /v1/peers/{node}": "admin",
 }
 # What these answer to a caller who is let in, given the names below. The rest succeed.
 REFUSED_LATER = {"DELETE /v1/peers/{node}": 404, "POST /v1/learn": 200, "POST /mcp": 406}
-REFUSED_LATER["POST /v1/traces"] = 200
+REFUSED_LATER |= {"POST /v1/traces": 200, "POST /v1/spaces": 422, "DELETE /v1/spaces/{name}": 404}
 QUERIES = {
     "/v1/search": "?q=walk",
     "/v1/recall": "?q=walk",
+    "/v1/erasures/preview": "?claim=walk",
     "/v1/cases/{type}/{case}/scores": "?slot=cause",
 }
 NOT_RELAYED = {"GET /v1/events", "GET /v1/export", "GET /v1/backup", "GET /metrics"}
+NOT_RELAYED.add("DELETE /v1/spaces/{name}")
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ def flip(rng, path):
 
 
 def scrubbed(world, node):
-    space = world.running[node].space
+    space = world.running[node].space()
     assert world.scheduler.run_until(lambda: space.status().upkeep.scrubs, 60)
 
 
@@ -80,8 +80,8 @@ def test_500_flips_spread_nothing_wrong_and_cost_only_the_record_that_they_hit(t
         steps.Partition([["n1"]]).play(world)
         fill(world, "n1", 15)
         whole, right = lines(world, "n1"), answers(world, "n1")
-        digest = world.running["n1"].space.status().digest
-        disks = {node: world.stop(node, orderly=True).disk for node in list(world.running)}
+        digest = world.running["n1"].space().status().digest
+        disks = {node: world.stop(node, orderly=True).disks[""] for node in list(world.running)}
         for node, machine in world.machines.items():
             shutil.copytree(machine.directory, tmp_path / node)
         world.heal()
@@ -93,12 +93,12 @@ def test_500_flips_spread_nothing_wrong_and_cost_only_the_record_that_they_hit(t
                 world.stop(node)
                 shutil.rmtree(machine.directory)
                 shutil.copytree(tmp_path / node, machine.directory)
-                machine.disk = disks[node].copy()
+                machine.disks[""] = disks[node].copy()
             rotten = world.machines["n1"]
             name = LOG_FILE if trial % 5 < 3 else VIEWS_FILE
             at = flip(rng, rotten.directory / name)
             rotten.was_flipped = True
-            rotten.disk.flips += name == LOG_FILE
+            rotten.disks[""].flips += name == LOG_FILE
             hit = {
                 line
                 for line in whole
@@ -115,7 +115,7 @@ def test_500_flips_spread_nothing_wrong_and_cost_only_the_record_that_they_hit(t
             assert whole - (hit - shared) <= held <= whole, trial
             assert lines(world, "n2") == lines(world, "n3") == held, trial
             assert patiently(world, answers) == answers(world, "n2") == answers(world, "n3"), trial
-            status = world.running["n1"].space.status()
+            status = world.running["n1"].space().status()
             lost = sorted(json.loads(line)["id"] for line in whole - held)
             assert [id for damage in status.damaged for id in damage.ids] == lost, trial
             assert len(list(rotten.directory.glob("damaged/*"))) == bool(lost), trial

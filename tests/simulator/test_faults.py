@@ -191,7 +191,7 @@ def test_a_read_survives_a_new_policy_at_any_pause(start_world, pauses):
     world = start_world(1)
     outcome = {"kind": "outcome", "source": "judge", "agent": "scout", "score": 1}
     write(world, "n1", [outcome | {"at": f"2029-01-0{day}T00:00:00Z"} for day in range(1, 7)])
-    read = world.running["n1"].space.serve(ROUTER.call("GET", "/v1/trust/scout/derivations"))
+    read = world.running["n1"].space().serve(ROUTER.call("GET", "/v1/trust/scout/derivations"))
     for _ in range(pauses):
         next(read)
     write(world, "n1", {"kind": "policy", "source": "admin", "period_seconds": 1})

@@ -91,5 +91,7 @@ def test_a_slow_import_ends_with_the_same_digest_and_no_new_fit(world, start_wor
         write(other, "n2", exported[at : at + 60])
         other.scheduler.run(6)
     other.scheduler.run(AGES_S)
-    assert other.running["n1"].space.status().digest == world.running["n1"].space.status().digest
+    assert (
+        other.running["n1"].space().status().digest == world.running["n1"].space().status().digest
+    )
     assert ask(other, "answers/digest") == ask(world, "answers/digest")

@@ -23,6 +23,7 @@ FAULTS = (
     *("empty disk", "from its backup", "a copy of", "disk is full"),
     *("flips in .* log", "flips in .* views"),
     *("off by -?[0-9]+y", "joins", "leaves"),
+    *("make the space", "delete the space", "log of blue"),
 )
 
 
@@ -40,7 +41,8 @@ def test_the_workload_stores_every_kind_of_record(start_world):
         if kinds == set(KIND_NAMES):
             break
         workload.play(world := start_world(seed=seed))
-        kinds |= {type(it) for each in world.machines.values() for it in each.disk.records.values()}
+        disks = [disk for it in world.machines.values() for disk in it.disks.values()]
+        kinds |= {type(it) for disk in disks for it in disk.records.values()}
     assert kinds == set(KIND_NAMES)
 
 
@@ -65,6 +67,7 @@ def test_a_seed_passes_with_tiny_buffers(seed, monkeypatch):
         (planted_bugs.skip_a_range, "converges"),
         (planted_bugs.trust_the_clock, "later_write_wins"),
         (planted_bugs.deliver_anywhere, "no_early_knowledge"),
+        (planted_bugs.take_back_erased, "stays_erased"),
     ],
 )
 def test_a_planted_bug_is_caught(bug, invariant):

@@ -66,7 +66,7 @@ def test_a_refused_request_leaves_no_trace_in_its_group_commit(desk):
         admit(row("a"))
     first = admit(TYPE, row("other", key="k"))
     assert admit(row("other", key="k")) == first[1:]
-    desk.commit([draft.seal()])
+    desk.commit(draft.seal())
     assert desk.store.index.totals.records == 2
 
 

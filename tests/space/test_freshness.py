@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from random import Random
 from textwrap import dedent
+from unittest.mock import Mock
 
 import pytest
 
@@ -23,7 +24,7 @@ from gerede.questions import answers, history, learning, lists, runs
 from gerede.questions.queries import ClaimsQuery, ReviewQuery
 from gerede.records.ids import last_id_at
 from gerede.records.roles import OWNER
-from gerede.space import ROUTES, Router, Space
+from gerede.space import ROUTES, Host, Router, Space
 from gerede.space.store import Store
 from gerede.views import folds
 from gerede.views.courier import Courier
@@ -350,16 +351,16 @@ def views_that_are_replaced_wake_whoever_waits_on_them(open_desk):
 @story
 def a_space_ends_its_waits_and_keeps_no_reply_through_damage(open_desk):
     (desk := open_desk()).close()
-    space = Space(desk.path, None, lambda: Now(0.0, NOW_MS), Random(0))
+    space = Host(desk.path, None, Mock(), lambda: Now(0.0, NOW_MS), Random(0)).default
     try:
         waiting = space.serve(Router(ROUTES).call("GET", "/v1/facts/f?wait=60"))
         wait = next(filter(None, waiting))
         space.end_waits()
         assert wait.bell.rung
         finish(space.serve(Router(ROUTES).call("GET", "/v1/claims/c")))
-        assert space.kept("/v1/claims/c", lambda: OWNER)
+        assert space.kept("/v1/claims/c", OWNER)
         space._store.suspect(Damaged("so they say"), space._store.views)
-        assert not space.kept("/v1/claims/c", lambda: OWNER)
+        assert not space.kept("/v1/claims/c", OWNER)
     finally:
         space.close()
 

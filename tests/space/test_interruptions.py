@@ -12,6 +12,7 @@ from gerede.questions.queries import ClaimsQuery, Paged
 from gerede.records.ids import spell_time
 from gerede.views import folds
 from gerede.work import finish
+from tests.support.loads import bulky
 
 
 def record(kind, source="s", **fields):
@@ -125,3 +126,9 @@ def test_a_side_is_scored_though_it_arrives_late_and_already_withdrawn(open_desk
     assert finish(judge.views.trust.answer("s")).rating.outcomes == 0
     judge.copy_from(dodger)
     assert finish(judge.views.trust.answer("s")).rating.outcomes == 1
+
+
+def test_large_notes_are_indexed_one_to_a_step(open_desk):
+    (desk := open_desk()).write(*({"kind": "opinion"} | it for it in bulky(6, 60_000)))
+    passages = desk.views.passages
+    assert [passages.through for _ in passages.catch_up()] == [1, 2, 3, 4, 5]

@@ -7,6 +7,7 @@ import resource
 import socket
 import subprocess
 import sys
+from base64 import b64encode
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -106,3 +107,18 @@ class HostedCluster(Cluster):
     @property
     def apis(self):
         return [HostedApi(node, self._hosts[node.name]) for node in self.nodes]
+
+
+def files_with(directory, *needles):
+    """The names of the files that hold any of these, in any case, or as hex, base64 or UTF-16."""
+    forms = set()
+    for needle in needles:
+        plain = needle.encode()
+        forms |= {plain, plain.hex().encode(), needle.encode("utf-16-le")}
+        forms |= {b64encode(b"x" * shift + plain)[4:-4] for shift in range(3)}
+    found = set()
+    for file in directory.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            content = file.read_bytes().lower()
+            found |= {file.name for it in forms if it.lower() in content}
+    return found

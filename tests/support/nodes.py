@@ -29,9 +29,13 @@ class Response:
 
 
 class Api:
-    def __init__(self, node, token=None):
+    def __init__(self, node, token=None, space=None):
         self.node = node
         self.token = token
+        self.prefix = f"/spaces/{space}" if space else ""
+
+    def within(self, space):
+        return Api(self.node, self.token, space)
 
     def request(self, method, target, body=None, headers=None, **query):
         """`body` is sent as it is if it is bytes, and as JSON otherwise."""
@@ -43,7 +47,7 @@ class Api:
         connection = http.client.HTTPConnection(*self.node.api, timeout=120)
         try:
             target += f"?{urlencode(query)}" if query else ""
-            connection.request(method, target, body, fields | (headers or {}))
+            connection.request(method, self.prefix + target, body, fields | (headers or {}))
             response = connection.getresponse()
             return Response(response.status, response.headers, response.read())
         finally:

@@ -4,9 +4,15 @@ import secrets
 import socket
 import time
 from contextlib import suppress
+from random import Random
 
 from gerede.gossip.messages import VERSION, Decoder, Frame, Hello, Member, Ping, encode
+from gerede.records.blocks import seal
 from gerede_node.peers import tls
+
+
+def block(*lines):
+    return seal(1, lines, Random())
 
 
 class MockPeer:

@@ -24,6 +24,7 @@ class Desk:
         directory = Directory(self.path, self._cluster, self._rng, self.reports.append)
         try:
             self.store = Store(directory, self._name)
+            finish(self.store.open())
         except BaseException:
             directory.close()
             raise
@@ -34,14 +35,14 @@ class Desk:
 
     def close(self):
         """As in a crash: whatever the views had not saved is lost."""
-        self.store.directory.close()
+        self.store.close()
 
     def restart(self):
         self.close()
         self._open()
 
     def draft(self):
-        return Draft(self.views, self._name, self.now_ms, self._rng)
+        return Draft(self.store, self.now_ms, self._rng)
 
     def commit(self, blocks, local=()):
         staged = self.store.stage(blocks, local, None)
@@ -59,7 +60,7 @@ class Desk:
     def _write(self, records):
         draft, is_import = self.draft(), any(record.id for record in records)
         receipt = finish(draft.admit(records))
-        own = [*filter(None, [draft.seal()])]
+        own = draft.seal()
         self.commit(own, () if is_import else own)
         return receipt.ids
 
@@ -70,7 +71,7 @@ class Desk:
     def receive(self, *lines):
         """Takes lines as one block from a peer."""
         self.now_ms += 1
-        self.commit([seal(self.now_ms, lines)])
+        self.commit([seal(self.now_ms, lines, self._rng)])
 
     def copy_from(self, other):
         log = other.store.log

@@ -11,7 +11,7 @@ from gerede.errors import Forbidden, NotFound
 from gerede.records.kinds import DEFAULT_GROUP
 from gerede.records.roles import Role
 from gerede.records.values import Name
-from gerede.space import Call, Plain, Reply, Route
+from gerede.space import Call, Plain, Reply, Route, Space
 from gerede_node.api import bodies
 from gerede_node.node import Node
 
@@ -33,7 +33,7 @@ class Mcp:
         self._node = node
         self._agents: Agents | None = None
 
-    async def serve(self, request: web.BaseRequest, call: Call[McpQuery]) -> Reply:
+    async def serve(self, request: web.BaseRequest, space: Space, call: Call[McpQuery]) -> Reply:
         caller, source = call.caller, call.query.source
         if caller.role < Role.ADMIN and source not in (None, caller.name):
             raise Forbidden(f"the token is for {caller.name!r}, not for {source!r}")
@@ -44,5 +44,5 @@ class Mcp:
                 raise NotFound("this node lacks the MCP SDK: install Gerede as gerede[mcp]")
             http = await asyncio.to_thread(import_module, "gerede_node.mcp.http")
             self._agents = self._agents or http.Agents(self._node)
-        with self._node.space.quotas.waits.hold(caller):
-            return await self._agents.serve(request, body, caller, source, call.query.group)
+        with space.quotas.waits.hold(caller):
+            return await self._agents.serve(request, body, space, caller, source, call.query.group)

@@ -18,15 +18,16 @@ Gerede keeps who said what, learns how far to trust each source, and tracks who 
 
 A write takes one record or an array, which is stored whole or not at all. Nodes that hold the \
 same records give the same answers. Names in a path are percent-encoded, `/` included. \
-A node that asks for tokens takes them as `Authorization: Bearer …`; `gerede token` makes one."""
+A node that asks for tokens takes them as `Authorization: Bearer …`; `gerede token` makes one. \
+Every path is also under `/spaces/{name}`; otherwise it is for the token's space, or `default`."""
 
 _ERRORS = {
     400: "The body is not JSON or, for traces, not OTLP.",
     401: "The token is missing, bad, expired or revoked.",
     403: "The caller's role, `Host` or `Origin` does not allow this.",
-    404: "There is no such case type, record or peer.",
+    404: "There is no such case type, record, peer or space.",
     408: "The body took too long to arrive.",
-    409: "The case is closed, the target is not held here, or the peer is running.",
+    409: "The case is closed, the target is not held here, the peer runs, or the space exists.",
     410: "The cursor is from another node, or from before a restore.",
     413: "The request, the array or a record is over its limit.",
     415: "The body is not plain `application/json` or, for traces, in one of OTLP's forms.",
@@ -137,8 +138,10 @@ def _successes(route: Route, schemas: Schemas) -> Schema:
     if route.reply is Accepted:
         meanings = {
             "201": "The records are on this node's disk, and on as many as `copies` asks.",
-            "202": "The records are stored and will spread, but `copies` was not reached in time.",
+            "202": "The records are stored and will spread; `copies` or an erasure takes longer.",
         }
+    elif route.method == "POST" and route.is_of_cluster:
+        meanings = {"201": "It is on this node's disk."}
     content = _content(route.reply, Form.STORED, schemas)
     return {
         status: {"description": meaning, "headers": _PEERS, "content": content}
@@ -156,7 +159,7 @@ def _statuses(route: Route, names: set[str]) -> set[int]:
     """The errors that a route with these parameters can give."""
     causes = [
         (True, {422, 503}),
-        (route.role is not Role.ANYONE, {401, 403, 429}),
+        (route.role is not Role.ANYONE, {401, 403, 404, 429}),
         (route.body is not None, {400, 408, 413, 415}),
         (route.method in ("POST", "DELETE"), {409, 507}),
         (relay.HEADER in names, {404, 502}),

@@ -1,28 +1,33 @@
 """The routes about the node itself."""
 
-from time import monotonic
+from typing import NamedTuple
 
 from msgspec import Struct
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from gerede.errors import Conflict, Forbidden, NotFound
-from gerede.model.trust import ALARMS
 from gerede.records.blocks import encode
 from gerede.records.requests import parse_other
 from gerede.records.roles import Role
 from gerede.replies import Faults, Peer
-from gerede.space import Call, Plain, Reply, Route
+from gerede.space import Call, Plain, Reply, Route, Space
 from gerede.work import Task, done
+from gerede_node.metrics import Reading
 from gerede_node.node import Node
 
-_STARTED_S = monotonic()
+
+class Place(NamedTuple):
+    node: Node
+    # The one that the request is for.
+    space: Space
 
 
 class Health(Struct):
     status: str = "ok"
 
 
-def _faults(node: Node, call: Call[Plain]) -> Task[Reply]:
+def _faults(place: Place, call: Call[Plain]) -> Task[Reply]:
+    node = place.node
     if not node.config.allow_faults:
         raise Forbidden("this node was started without --allow-faults")
     faults = parse_other(call.body, Faults)
@@ -30,54 +35,53 @@ def _faults(node: Node, call: Call[Plain]) -> Task[Reply]:
     return done(Reply(encode(faults)))
 
 
-def _remove_peer(node: Node, call: Call[Plain]) -> Task[Reply]:
-    name = call.names[0]
-    peer = next((peer for peer in node.space.replica.peers() if peer.node == name), None)
+def _remove_peer(place: Place, call: Call[Plain]) -> Task[Reply]:
+    node, name = place.node, call.names[0]
+    peer = next((peer for peer in node.host.replica.peers() if peer.node == name), None)
     if peer is None:
         raise NotFound(f"this node has no peer {name!r}")
     if peer.state == "alive":
         raise Conflict(f"{name!r} is running, and would rejoin at once; stop it first")
-    yield from node.space.remove(name)
+    yield from node.host.remove(name)
     node.network.count_peers()
     return Reply(encode(peer))
 
 
-def _healthz(node: Node, call: Call[Plain]) -> Task[Reply]:
+def _healthz(place: Place, call: Call[Plain]) -> Task[Reply]:
     # The node exits if a background loop dies, so one that answers is whole.
     return done(Reply(encode(Health())))
 
 
-def _readyz(node: Node, call: Call[Plain]) -> Task[Reply]:
-    node.space.check_ready()
-    return _healthz(node, call)
+def _readyz(place: Place, call: Call[Plain]) -> Task[Reply]:
+    place.space.check_ready()
+    return _healthz(place, call)
 
 
-def _metrics(node: Node, call: Call[Plain]) -> Task[Reply]:
-    space, metrics = node.space, node.metrics
-    raised = yield from space.alarms(1.0)
-    for alarm in ALARMS:
-        metrics.alarms.labels(alarm).set(sum(alarm in alarms for alarms in raised.values()))
-    status = space.status()
-    metrics.records.set(status.records)
-    metrics.unread_records.set(status.unread)
-    metrics.damaged_records.set(sum(it.records for it in status.damaged))
-    metrics.count_upkeep(status.upkeep)
-    metrics.open_waits.set(space.quotas.waits.used)
-    metrics.name_clashes.set(len(status.clashes))
-    for gauge in (metrics.peer_up, metrics.peer_lag_seconds, metrics.peer_clock_skew_seconds):
-        gauge.clear()
-    for peer in status.peers:
-        metrics.peer_up.labels(peer.node).set(peer.state == "alive")
-        lag_s = monotonic() - space.replica.caught_up_s.get(peer.node, _STARTED_S)
-        metrics.peer_lag_seconds.labels(peer.node).set(lag_s)
-        if peer.clock_skew_ms is not None:
-            metrics.peer_clock_skew_seconds.labels(peer.node).set(peer.clock_skew_ms / 1000)
-    return Reply(generate_latest(metrics.registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+def _metrics(place: Place, call: Call[Plain]) -> Task[Reply]:
+    """A token for one space sees that space. The default one also stands for the node."""
+    host, metrics = place.node.host, place.node.metrics
+    sees_all = call.caller.space is None and place.space is host.default
+    readings = [Reading(it, {}, 0) for it in host.spaces.left.values() if sees_all]
+    for space in list(host.spaces) if sees_all else [place.space]:
+        raised = yield from space.alarms(1.0 if space is place.space else 0.0)
+        readings.append(Reading(space.status(), raised, space.quotas.waits.used))
+    if place.space is host.default:
+        metrics.note_peers(host.default.status(), host.replica.caught_up_s)
+    body = metrics.show(readings, place.space is host.default, sees_all)
+    return Reply(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 ROUTES = [
     Route(
-        "PUT", "/v1/faults", Role.ADMIN, _faults, "Sets this node's faults.", Plain, Faults, Faults
+        "PUT",
+        "/v1/faults",
+        Role.ADMIN,
+        _faults,
+        "Sets this node's faults.",
+        Plain,
+        Faults,
+        Faults,
+        is_of_cluster=True,
     ),
     Route(
         "DELETE",
@@ -86,8 +90,9 @@ ROUTES = [
         _remove_peer,
         "Strikes a dead node off every node's list of peers.",
         reply=Peer,
+        is_of_cluster=True,
     ),
     Route("GET", "/healthz", Role.ANYONE, _healthz, "Whether the node runs.", reply=Health),
     Route("GET", "/readyz", Role.ANYONE, _readyz, "Whether the node takes requests.", reply=Health),
-    Route("GET", "/metrics", Role.READER, _metrics, "Metrics for Prometheus.", reply="text/plain"),
+    Route("GET", "/metrics", Role.MONITOR, _metrics, "Metrics for Prometheus.", reply="text/plain"),
 ]

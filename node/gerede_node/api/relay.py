@@ -21,7 +21,12 @@ _PASSED_ON = (hdrs.AUTHORIZATION, hdrs.CONTENT_TYPE)
 
 
 def takes(route: Route) -> bool:
-    return not (route.method == "POST" or isinstance(route.reply, str) or route.role is Role.ANYONE)
+    return not (
+        route.method == "POST"
+        or route.path.startswith("/v1/spaces/")
+        or isinstance(route.reply, str)
+        or route.role is Role.ANYONE
+    )
 
 
 class Relay:
@@ -30,7 +35,7 @@ class Relay:
         self._session: aiohttp.ClientSession | None = None
 
     async def forward(self, request: web.BaseRequest, name: str) -> Reply:
-        members = self._node.space.replica.membership.peers()
+        members = self._node.host.replica.membership.peers()
         address = next((member.address for member in members if member.name == name), None)
         if address is None:
             raise NotFound(f"this node has no peer {name!r}")

@@ -3,7 +3,6 @@
 import asyncio
 import ssl
 from contextlib import closing
-from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -11,11 +10,23 @@ import structlog
 from aiohttp import hdrs, web
 
 from gerede.errors import Invalid, Overloaded, RequestError, SetupError
-from gerede.records.roles import Role
-from gerede.space import NATIVE, Call, Paged, Reply, Route, Router, read_call, read_name
+from gerede.records.roles import DEFAULT_SPACE, Caller, Role
+from gerede.space import (
+    NATIVE,
+    Call,
+    Paged,
+    Reply,
+    Route,
+    Router,
+    Space,
+    read_call,
+    read_name,
+    split_space,
+)
 from gerede_node.api import bodies, mcp, relay
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
+from gerede_node.api.operations import Place
 from gerede_node.api.routes import OWN, ROUTES
 from gerede_node.node import Node
 from gerede_node.slices import MAX_QUEUED, MAX_QUEUED_FOR_LISTS, give_way
@@ -66,24 +77,34 @@ class Server:
 
     async def close(self) -> None:
         self._listener.close()
-        self._node.space.end_waits()
+        self._node.host.end_waits()
         self._http.pre_shutdown()
         await self._http.shutdown(_SHUTDOWN_S)
         await self._relay.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         node, start = self._node, perf_counter()
-        route, target, headers = None, request.raw_path, request.headers
+        route, space, headers = None, DEFAULT_SPACE, request.headers
         reply: Reply | web.StreamResponse
         try:
-            is_plain = request.method == "GET" and relay.HEADER not in headers
-            if is_plain and (
-                kept := node.space.kept(target, partial(self._gate.identify, headers))
-            ):
-                route, reply = kept
+            named, target = split_space(request.raw_path)
+            if kept := self._kept(request, named, target):
+                space, (route, reply) = kept
             else:
                 route, names = self._router.find(request.method, target)
-                reply = await self._call(request, route, names)
+                if route.role is Role.ANYONE:
+                    reply = await self._call(
+                        request, node.host.default, route, names, target, STRANGER
+                    )
+                else:
+                    caller = self._gate.identify(headers)
+                    space = node.host.choose(named, caller)
+                    self._count_in_turn()
+                    spaces = node.host.spaces
+                    with spaces.ready(space) or await node.slicer.run(
+                        spaces.enter(space)
+                    ) as entered:
+                        reply = await self._call(request, entered, route, names, target, caller)
                 if reply.rest:
                     reply = await self._stream(request, reply)
         except RequestError as error:
@@ -95,43 +116,61 @@ class Server:
             failure = RequestError("the node failed; its log has the cause")
             reply = self._refuse(request, route, failure)
         method, label = (route.method, route.path) if route else ("", "")
-        node.metrics.request(method, label, reply.status, perf_counter() - start)
+        node.metrics.request(space, method, label, reply.status, perf_counter() - start)
         if not isinstance(reply, Reply):
             return reply
         return web.Response(body=reply.body, status=reply.status, headers=self._headers(reply))
 
-    async def _call(self, request: web.BaseRequest, route: Route, names: tuple[str, ...]) -> Reply:
-        node, caller = self._node, STRANGER
-        if route.role is not Role.ANYONE:
+    def _kept(
+        self, request: web.BaseRequest, named: str | None, target: str
+    ) -> tuple[str, tuple[Route, Reply]] | None:
+        """The space, and a reply that it has kept. Refusals are left to the long way."""
+        if request.method != "GET" or relay.HEADER in request.headers:
+            return None
+        try:
             caller = self._gate.identify(request.headers)
-            self._count_in_turn()
-            # Before the body is read, or the request passed on.
-            if checks := node.space.admit(route, caller):
-                await node.slicer.run(checks)
+            space = self._node.host.spaces.ready(self._node.host.choose(named, caller))
+        except RequestError:
+            return None
+        return (space.name, kept) if space and (kept := space.kept(target, caller)) else None
+
+    async def _call(
+        self,
+        request: web.BaseRequest,
+        space: Space,
+        route: Route,
+        names: tuple[str, ...],
+        target: str,
+        caller: Caller,
+    ) -> Reply:
+        node = self._node
+        # Before the body is read, or the request passed on.
+        if checks := space.admit(route, caller):
+            await node.slicer.run(checks)
         other = request.headers.get(relay.HEADER)
         if other is not None and (other := read_name(other)) != node.config.name:
             if not relay.takes(route):
                 raise Invalid(f"`{relay.HEADER}` goes with no write, stream or page")
-            with node.space.quotas.waits.hold(caller):
+            with space.quotas.waits.hold(caller):
                 return await self._relay.forward(request, other)
-        call = read_call(route, names, request.raw_path, caller)
+        call = read_call(route, names, target, caller)
         if route is mcp.ROUTE:
-            return await self._mcp.serve(request, call)
+            return await self._mcp.serve(request, space, call)
         if route.path in _OWN:
             if route.body is not None:
                 bodies.announced_size(request)
                 call.body = await bodies.read(request, bodies.MAX_OTHER_BYTES)
-            return await node.slicer.run(route.handler(node, call))
+            return await node.slicer.run(route.handler(Place(node, space), call))
         if route.body is not None:
-            return await self._write(request, call)
+            return await self._write(request, space, call)
         if hasattr(call.query, "as_of"):
             is_list = isinstance(call.query, Paged)
             node.slicer.check_room(MAX_QUEUED_FOR_LISTS if is_list else MAX_QUEUED)
         call.last_event = request.headers.get("Last-Event-ID")
-        return await node.slicer.run(node.space.serve(call))
+        return await node.slicer.run(space.serve(call))
 
-    async def _write(self, request: web.BaseRequest, call: Call[Any]) -> Reply:
-        space, run = self._node.space, self._node.slicer.run
+    async def _write(self, request: web.BaseRequest, space: Space, call: Call[Any]) -> Reply:
+        run = self._node.slicer.run
         if (dialect := call.route.dialect) is not NATIVE:
             call.media = bodies.media_type(request)
             call.is_compressed = hdrs.CONTENT_ENCODING in request.headers

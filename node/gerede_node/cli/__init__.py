@@ -20,6 +20,7 @@ _SECTIONS = {
     "Learning": {"learning": "learn review sources evaluate"},
     "Knowledge": {"facts": "listen announce absorb inbox wait knows fact facts lineage"},
     "Records": {"records": "watch search records retract policy"},
+    "Spaces": {"spaces": "spaces erase"},
     "Files": {"transfer": "import export", "backup": "backup"},
     "Connect": {"connect": "mcp completion"},
 }

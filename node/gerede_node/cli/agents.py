@@ -147,7 +147,7 @@ def revoke(client: Client, agent: str, **common: Any) -> str:
 @click.command()
 @client_options
 def whoami(client: Client, as_json: bool) -> None:
-    """Show the name and role that the token gives.
+    """Show the name, role and space that the token gives.
 
     \b
     Examples:

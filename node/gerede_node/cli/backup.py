@@ -23,7 +23,7 @@ _PATIENCE_S = 300
 @click.argument("file", type=click.Path(dir_okay=False, readable=False, path_type=Path))
 @client_options
 def backup(file: Path, client: "Client", as_json: bool) -> None:
-    """Save a consistent copy of a running node to FILE.
+    """Save a consistent copy of a running node, with all its spaces, to FILE.
 
     FILE is private, and is replaced only once the new copy is whole, checked and on disk.
     To restore it, put it in an empty data directory as records.db and start the node.
@@ -52,7 +52,7 @@ def backup(file: Path, client: "Client", as_json: bool) -> None:
 
 def _save(client: "Client", target: Path) -> int:
     # Slow to import, and every command would pay for it.
-    from gerede.space import scrub
+    from gerede.space import check_backup
 
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
@@ -60,7 +60,7 @@ def _save(client: "Client", target: Path) -> int:
         with draft.open("wb") as file:
             file.writelines(client.download("backup", timeout=_PATIENCE_S))
         try:
-            lines = finish(scrub(draft))
+            lines = finish(check_backup(draft))
         except Damaged as error:
             raise GeredeError(f"the copy is damaged: {error}") from None
         replace_durably(draft, target)

@@ -43,6 +43,7 @@ def _row(status: Status) -> list[Any]:
     reached = [peer.node for peer in status.peers if peer.state == "alive"]
     notes = [f"two nodes are named {name}" for name in status.clashes]
     notes += [f"{status.unread} unread records"] if status.unread else []
+    notes += ["is carrying out an erasure"] if status.erasing else []
     notes += filter(None, [_damage(status)])
     if faults := status.faults:
         notes += [f"blocks {','.join(faults.block)}"] if faults.block else []

@@ -3,7 +3,7 @@
 import click
 
 from gerede.errors import SetupError
-from gerede_node.cli.options import option, token_option, url_option
+from gerede_node.cli.options import option, space_option, token_option, url_option
 
 
 @click.command()
@@ -11,7 +11,10 @@ from gerede_node.cli.options import option, token_option, url_option
 @option("--group", default="das_man", help="The group that it listens and announces to.")
 @url_option
 @token_option
-def mcp(source: str | None, group: str, url: str | None, token: str | None) -> None:
+@space_option
+def mcp(
+    source: str | None, group: str, url: str | None, token: str | None, space: str | None
+) -> None:
     """Serve the Model Context Protocol on stdio, as one agent.
 
     \b
@@ -28,7 +31,7 @@ def mcp(source: str | None, group: str, url: str | None, token: str | None) -> N
         raise SetupError("this needs the MCP SDK: install Gerede with its extra, as gerede[mcp]")
     from gerede_node.mcp.stdio import serve
 
-    asyncio.run(serve(url, token, source, group))
+    asyncio.run(serve(url, token, space, source, group))
 
 
 @click.command()

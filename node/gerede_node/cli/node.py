@@ -113,19 +113,29 @@ def keygen(out: Path | None) -> None:
 
 @click.command()
 @click.argument("name")
-@option("--role", type=click.Choice(["reader", "agent", "judge", "admin"]), default="agent")
+@option(
+    "--role", type=click.Choice(["monitor", "reader", "agent", "judge", "admin"]), default="agent"
+)
 @option("--expires", default="30d", help="A number and one of s, m, h, d.")
+@option(
+    "--space",
+    metavar="NAME",
+    help="The one space that it is for.  [default; all for an admin or a monitor]",
+)
 @_cluster
 @_secret_file
-def token(name: str, role: str, expires: str, cluster: str, secret_file: Path | None) -> None:
+def token(
+    name: str, role: str, expires: str, space: str | None, cluster: str, secret_file: Path | None
+) -> None:
     """Print a token for NAME, signed with the cluster secret.
 
     \b
     Examples:
       gerede token scout
       gerede token grader --role judge --expires 12h
+      gerede token lead --role admin --space red
     """
-    from gerede.records.roles import Caller, Role
+    from gerede.records.roles import SPACE_NAME, SPACE_RULE, Caller, Role
     from gerede.records.values import normal_name
     from gerede_node.tokens import issue
 
@@ -136,8 +146,10 @@ def token(name: str, role: str, expires: str, cluster: str, secret_file: Path | 
         name = normal_name(name)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="NAME") from None
+    if space is not None and not re.fullmatch(SPACE_NAME, space):
+        raise click.BadParameter(SPACE_RULE, param_hint="--space")
     if not (secrets := _secrets(secret_file)):
         raise SetupError("a token needs the cluster secret: set GEREDE_SECRET or --secret-file")
     now_ms = time.time_ns() // 1_000_000
     expires_ms = now_ms + 1000 * int(span[1]) * _UNITS_S[span[2]]
-    click.echo(issue(secrets, cluster, Caller(name, Role[role.upper()], now_ms, expires_ms)))
+    click.echo(issue(secrets, cluster, Caller(name, Role[role.upper()], now_ms, expires_ms, space)))

@@ -27,6 +27,7 @@ _NAMED = 20
 
 url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
 token_option = option("--token", help="A token from `gerede token`.")
+space_option = option("--space", metavar="NAME", help="The space.  [the token's, or default]")
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 topic_option = option("--topic", help="What kind of question it is.")
 model_option = option(
@@ -45,20 +46,21 @@ def _connect(url: str | None, token: str | None, **settings: Any) -> "Client":
 
 
 def with_client(command: Command) -> Command:
-    """Adds `--url` and `--token`, and passes the command a `client`."""
+    """Adds `--url`, `--token` and `--space`, and passes the command a `client`."""
 
     @url_option
     @token_option
+    @space_option
     @wraps(command)
-    def connect(url: str | None, token: str | None, **arguments: Any) -> Any:
-        with _connect(url, token) as client:
+    def connect(url: str | None, token: str | None, space: str | None, **arguments: Any) -> Any:
+        with _connect(url, token, space=space) as client:
             return command(client=client, **arguments)
 
     return connect
 
 
 def client_options(command: Command) -> Command:
-    """Adds `--url`, `--token` and `--json`, and passes the command `client` and `as_json`."""
+    """As `with_client`, and adds `--json`, which the command gets as `as_json`."""
     return json_option(with_client(command))
 
 
@@ -71,11 +73,14 @@ def with_agent(command: Command) -> Command:
     )
     @url_option
     @token_option
+    @space_option
     @wraps(command)
-    def connect(source: str | None, copies: int, url: str, token: str, **arguments: Any) -> Any:
+    def connect(
+        source: str | None, copies: int, url: str, token: str, space: str, **arguments: Any
+    ) -> Any:
         if source is None and not token:
             source = _login()
-        with _connect(url, token, source=source, copies=copies) as client:
+        with _connect(url, token, space=space, source=source, copies=copies) as client:
             return command(client=client, **arguments)
 
     return connect

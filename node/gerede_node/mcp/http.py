@@ -17,7 +17,7 @@ from gerede.cache import Cache
 from gerede.client.transport import Request
 from gerede.errors import RequestError
 from gerede.records.roles import Caller
-from gerede.space import ROUTES, Reply, Router, problem
+from gerede.space import ROUTES, Reply, Router, Space, problem
 from gerede_node.mcp.server import server
 from gerede_node.mcp.tools import Tools
 from gerede_node.node import Node
@@ -30,13 +30,21 @@ class Agents:
     def __init__(self, node: Node) -> None:
         self._node = node
         # Those that this node has had listen, with their groups.
-        self._listening: Cache[tuple[str | None, str], bool] = Cache(_KEPT_AGENTS)
+        self._listening: Cache[tuple[str, str | None, str], bool] = Cache(_KEPT_AGENTS)
 
     async def serve(
-        self, request: web.BaseRequest, body: bytes, caller: Caller, source: str | None, group: str
+        self,
+        request: web.BaseRequest,
+        body: bytes,
+        space: Space,
+        caller: Caller,
+        source: str | None,
+        group: str,
     ) -> Reply:
-        client = AsyncClient.over(_Inward(self._node, caller), source or caller.name)
-        tools = Tools(client, group, bool(self._listening.get(seat := (client.source, group))))
+        client = AsyncClient.over(_Inward(self._node, space, caller), source or caller.name)
+        tools = Tools(
+            client, group, bool(self._listening.get(seat := (space.id, client.source, group)))
+        )
         await tools.listen()
         self._listening.put(seat, tools.is_listening)
         manager = StreamableHTTPSessionManager(server(tools), json_response=True, stateless=True)
@@ -62,17 +70,18 @@ async def _through_asgi(
 
 
 class _Inward:
-    """The client's transport to this node's own space, with the caller's rights."""
+    """The client's transport to a space of this node, with the caller's rights."""
 
-    def __init__(self, node: Node, caller: Caller) -> None:
+    def __init__(self, node: Node, space: Space, caller: Caller) -> None:
         self._node = node
+        self._space = space
         self._caller = caller
 
     async def send(self, request: Request) -> "_Answer":
         try:
             call = _ROUTER.call(request.method, request.target, request.body)
             call.caller = self._caller
-            return _Answer(await self._node.slicer.run(self._node.space.serve(call)))
+            return _Answer(await self._node.slicer.run(self._space.serve(call)))
         except RequestError as error:
             return _Answer(problem(error))
 

@@ -10,8 +10,12 @@ from gerede_node.mcp.server import server
 from gerede_node.mcp.tools import Tools
 
 
-async def serve(url: str | None, token: str | None, source: str | None, group: str) -> None:
-    async with AsyncClient(url, token=token, source=source, timeout=6, patience=2) as client:
+async def serve(
+    url: str | None, token: str | None, space: str | None, source: str | None, group: str
+) -> None:
+    async with AsyncClient(
+        url, token=token, space=space, source=source, timeout=6, patience=2
+    ) as client:
         tools = Tools(client, group)
         # A host starts a server once, so a node that is down for now is no reason to exit.
         with suppress(Unreachable):

@@ -15,7 +15,7 @@ from gerede.gossip.effects import Close, Dial, Outward, Report, Send
 from gerede.gossip.messages import Frame
 from gerede.gossip.replica import TICK_S, Replica
 from gerede.replies import Faults
-from gerede.space import Space
+from gerede.space import Host
 from gerede_node.clock import Clock
 from gerede_node.config import DEFAULT_GOSSIP, Address, Config
 from gerede_node.metrics import Metrics
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 
 class Network:
-    space: Space
+    host: Host
 
     def __init__(self, config: Config, clock: Clock, metrics: Metrics) -> None:
         self._config = config
@@ -44,7 +44,7 @@ class Network:
 
     @property
     def _replica(self) -> Replica:
-        return self.space.replica
+        return self.host.replica
 
     async def listen(self, visitor: Callable[[], asyncio.Protocol]) -> None:
         """`visitor` makes the protocol for a peer that asks for the API."""
@@ -75,9 +75,9 @@ class Network:
 
     def suffer(self, faults: Faults) -> None:
         log.info("faults_set", faults=repr(faults))
-        self._faults = self.space.faults = faults
+        self._faults = self.host.household.faults = faults
         self._clock.skew_ms = faults.clock_skew_ms
-        self.space.act(self._replica.block(faults.block))
+        self.host.act(self._replica.block(faults.block))
         self.count_peers()
 
     # What connections report.
@@ -88,7 +88,7 @@ class Network:
             visitor.connection_made(transport)
             return
         self._connections[connection.id] = connection
-        self.space.act(self._replica.linked(connection.id, connection.dialled, self._clock.now()))
+        self.host.act(self._replica.linked(connection.id, connection.dialled, self._clock.now()))
 
     def received(self, connection: Connection, size: int, frames: list[Frame]) -> None:
         self._metrics.bytes_received.inc(size)
@@ -100,11 +100,11 @@ class Network:
     def lost(self, connection: Connection, reason: str) -> None:
         self._connections.pop(connection.id, None)
         if not self._stopped:
-            self.space.act(self._replica.unlinked(connection.id, reason))
+            self.host.act(self._replica.unlinked(connection.id, reason))
 
     def _receive(self, link: int, frame: Frame) -> None:
         if not self._stopped:
-            self.space.act(self._replica.receive(link, frame, self._clock.now()))
+            self.host.act(self._replica.receive(link, frame, self._clock.now()))
 
     def carry_out(self, effect: Outward) -> None:
         match effect:
@@ -149,11 +149,11 @@ class Network:
                     server_hostname="",
                 )
         except ssl.SSLCertVerificationError:
-            self.space.act(
+            self.host.act(
                 self._replica.dial_failed(address, "it has another secret or cluster name")
             )
         except (OSError, ValueError, SetupError) as error:
-            self.space.act(self._replica.dial_failed(address, str(error) or "no answer"))
+            self.host.act(self._replica.dial_failed(address, str(error) or "no answer"))
 
     def count_peers(self) -> None:
         names = {member.name for member in self._replica.membership.peers()}

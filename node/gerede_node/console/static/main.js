@@ -18,6 +18,7 @@ import { searchPage } from "./pages/search.js";
 import { button, heading } from "./parts/blocks.js";
 import { notice } from "./parts/dialog.js";
 import { identity, tokenPrompt } from "./parts/session.js";
+import { spacePicker } from "./parts/spaces.js";
 import { name } from "./parts/text.js";
 
 // By the first name in the URL: a title, and the page for each number of further names.
@@ -81,7 +82,8 @@ function strip({ data, error }) {
   const state = error
     ? h("span.pulse.bad", { role: "alert" }, error.message, " Trying again…")
     : data && h("span.pulse", { class: reach && "warn" }, "Live from ", name(data.node), reach);
-  return h("div.strip", state, sample && h("span.sample", "Sample data: a made-up team"), user);
+  const label = sample && h("span.sample", "Sample data: a made-up team");
+  return h("div.strip", state, label, data && spacePicker(data.space), user);
 }
 
 function screen() {

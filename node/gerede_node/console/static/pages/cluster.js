@@ -7,7 +7,7 @@ import { count, plural } from "../core/format.js";
 import { read, refresh, status, watch } from "../core/live.js";
 import { button, heading, loaded, section, table } from "../parts/blocks.js";
 import { notify } from "../parts/dialog.js";
-import { may } from "../parts/session.js";
+import { may, session } from "../parts/session.js";
 import { talk } from "../parts/talk.js";
 import { name, nothing, listed, separated, some, tag } from "../parts/text.js";
 import { witnesses } from "./witnesses.js";
@@ -48,7 +48,7 @@ function summary({ nodes, running, sides }) {
 }
 
 function steering(cluster) {
-  const steer = may("admin") && controls(cluster);
+  const steer = may("admin") && !session.space && controls(cluster);
   if (!steer || cluster.nodes.length === 1) return null;
   const told = (act) => (links) =>
     act(links)

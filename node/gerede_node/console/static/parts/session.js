@@ -7,9 +7,9 @@ import { button, heading } from "./blocks.js";
 import { name } from "./text.js";
 
 const SOURCE = "gerede.source";
-const ROLES = ["reader", "agent", "judge", "admin"];
+const ROLES = ["monitor", "reader", "agent", "judge", "admin"];
 
-export const session = { name: null, role: "reader" };
+export const session = { name: null, role: "reader", space: null };
 
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
 

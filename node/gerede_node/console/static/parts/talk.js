@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { fraction, words } from "../core/format.js";
 import { fitHref, fitTitle } from "./learnt.js";
 import { claimLink } from "./memories.js";
-import { agent, ago, link, name, value } from "./text.js";
+import { agent, ago, link, name, value, when } from "./text.js";
 
 const claim = (record) => claimLink(record.claim, record.text);
 const file = (record) => link("cases", record.type, record.case);
@@ -41,6 +41,8 @@ const PREDICATES = {
     it.parts > 1 && ` (part ${it.part + 1} of ${it.parts})`,
   ],
   retraction: () => "retracts a record",
+  erasure: () => "erases some records",
+  expiry: (it) => ["expires the journal entries from before ", when(Date.parse(it.before))],
   mute: (it) => [it.muted === false ? "unmutes " : "mutes ", agent(it.agent)],
   revocation: (it) => ["revokes the tokens of ", agent(it.agent)],
 };
@@ -48,7 +50,8 @@ const PREDICATES = {
 function sentence(record) {
   const predicate = PREDICATES[record.kind]?.(record) ?? `writes a ${words(record.kind)} record`;
   const note = record.note && h("small.note", value(record.note, 200));
-  const author = record.kind === "fit" ? ["Node ", name(record.source)] : agent(record.source);
+  const isByNode = record.kind === "fit" || record.kind === "expiry";
+  const author = isByNode ? ["Node ", name(record.source)] : agent(record.source);
   return h("span", author, " ", predicate, note);
 }
 

@@ -8,7 +8,8 @@ const MAX_NAMES = 8;
 
 export const name = (text) => h("bdi", text);
 export const link = (...names) => h("a", { href: href(names) }, name(names.at(-1)));
-export const agent = (text) => link("agents", text);
+export const agent = (text) =>
+  /^erased-[0-9a-f]{24}$/.test(text) ? nothing("(erased)") : link("agents", text);
 export const tag = (text, tone) => h("span.tag", { class: tone }, text);
 export const nothing = (text = "—") => h("span.quiet", text);
 
