@@ -60,18 +60,20 @@ def test_a_seed_passes_with_tiny_buffers(seed, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("bug", "invariant"),
+    ("bug", "invariant", "likely"),
     [
-        (planted_bugs.count_a_duplicate, "counted_once"),
-        (planted_bugs.acknowledge_early, "nothing_lost"),
-        (planted_bugs.skip_a_range, "converges"),
-        (planted_bugs.trust_the_clock, "later_write_wins"),
-        (planted_bugs.deliver_anywhere, "no_early_knowledge"),
-        (planted_bugs.take_back_erased, "stays_erased"),
+        (planted_bugs.count_a_duplicate, "counted_once", 1),
+        (planted_bugs.acknowledge_early, "nothing_lost", 2),
+        (planted_bugs.skip_a_range, "converges", 1),
+        (planted_bugs.trust_the_clock, "later_write_wins", 13),
+        (planted_bugs.deliver_anywhere, "no_early_knowledge", 13),
+        (planted_bugs.erase_a_mute, "nothing_lost", 1),
+        (planted_bugs.keep_a_deleted_space, "stays_erased", 4),
     ],
 )
-def test_a_planted_bug_is_caught(bug, invariant):
-    assert invariant in (broken for _, broken in planted_bugs.catches(bug, QUICK_SEEDS))
+def test_a_planted_bug_is_caught(bug, invariant, likely):
+    """The likely seed only saves time."""
+    assert invariant in (broken for _, broken in planted_bugs.catches(bug, [likely, *QUICK_SEEDS]))
 
 
 def test_a_seed_gives_the_same_run_under_any_hash_seed():
