@@ -98,6 +98,11 @@ class Register:
         bodies = (self.with_id(id)[0] for id in ids)
         return [held for held in bodies if held.record.key and key_of(held.record) == key]
 
+    def with_key_prefix(self, prefix: str, limit: int) -> list[int]:
+        """The seqs of records whose keys begin so, void ones included."""
+        sql = "SELECT seq FROM key WHERE name BETWEEN ? AND ? LIMIT ?"
+        return sorted(column(self._db, sql, prefix, prefix + "\U0010ffff", limit))
+
     def known(self, table: str, names: Sequence[str]) -> set[str]:
         """Those of the names that are in `id`, `key` or `target`."""
         sql = f"SELECT name FROM carray(?) CROSS JOIN {table} ON name = value"

@@ -30,19 +30,25 @@ def evaluate(problem: Problem) -> SlotEvaluation | None:
     if not trials:
         return None
     bins = calibration((probability, right) for probability, right, _ in trials)
-    marks, count = _marks(problem.questions), len(trials)
-    best = min({source for source, _ in marks}, key=lambda it: (-marks[it, True], it))
+    count = len(trials)
+    majority_vote, best_source = rivals(problem.questions, count)
     return SlotEvaluation(
         cases=count,
         accuracy=sum(right for _, right, _ in trials) / count,
         calibration_error=calibration_error(bins),
         calibration=shown(bins),
         by_weight=sum(right for _, _, right in trials) / count,
-        majority_vote=sum(_vote(it) in it.truths for it in problem.questions if it.truths) / count,
-        best_source=BestSource(
-            best, marks[best, True] / count, marks[best, True] + marks[best, False]
-        ),
+        majority_vote=majority_vote,
+        best_source=best_source,
     )
+
+
+def rivals(questions: list[Question], count: int) -> tuple[float, BestSource]:
+    """How often the vote is right on the `count` resolved questions, and the best source."""
+    marks = _marks(questions)
+    best = min({source for source, _ in marks}, key=lambda it: (-marks[it, True], it))
+    vote = sum(_vote(it) in it.truths for it in questions if it.truths) / count
+    return vote, BestSource(best, marks[best, True] / count, marks[best, True] + marks[best, False])
 
 
 def _vote(question: Question) -> str | None:

@@ -46,7 +46,9 @@ class Sides(NamedTuple):
         }
 
     def examples(self) -> dict[str, Stance]:
-        """The judged stances, to learn from. One that is right only by its own alias is none."""
+        """The stances to learn from. One that is right only by its own alias is none."""
+        if not self.verdict:
+            return self.taken()
         taken, judges = self.taken(), {it for each in self.thesauri for it in each.judges}
         return {
             source: taken[source]

@@ -38,19 +38,23 @@ def by_id(
     after: str | None,
     limit: int,
     descending: bool = False,
+    among: list[int] | None = None,
 ) -> Work[Found]:
     """The next records that are filed under all the terms, by id: an order that all nodes share.
 
-    Rival bodies under one id stay together, so the last id is a cursor that skips nothing.
+    Rival bodies under one id stay together, so the last id is a cursor that skips nothing. With
+    `among`, only those seqs are looked at.
     """
     after = after or (NEVER if descending else "")
     # Sorting a term's records costs their number, and picking them out of all costs their rarity.
     few = isqrt(limit * index.head) + limit
     rarest = min((index.seqs(term, 0, few) for term in terms), key=len, default=None)
-    if rarest is None or len(rarest) == few:
+    if among is None and rarest is not None and len(rarest) < few:
+        among = rarest
+    if among is None:
         pages = _all_by_id(index, after, descending, limit)
     else:
-        pages = iter([(yield from _sort(index, lens, rarest, after, descending))])
+        pages = iter([(yield from _sort(index, lens, among, after, descending))])
     found: list[Held] = []
     size = 0
     for page in pages:

@@ -74,10 +74,10 @@ def sources(views: Views, page: Paged, type: str | None = None) -> Work[Listing[
         (slot, by) for slot, it in models.items() if it and it.fit for by in it.fit.voices
     )
     start = bisect_right(keys, page.start(tuple[str, str], ("", "")))
-    return (yield from paginate(page, keys[start:], lambda it: done(_source(models[it[0]], *it))))
+    return (yield from paginate(page, keys[start:], lambda it: done(described(models[it[0]], *it))))
 
 
-def _source(model: Model | None, slot: str, source: str) -> SourceAnswer:
+def described(model: Model | None, slot: str, source: str) -> SourceAnswer:
     assert model and model.fit
     known, spelt = model.fit.voices[source].description, model.spellings
     return SourceAnswer(

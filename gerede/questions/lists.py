@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from msgspec import Raw
 
+from gerede.errors import Invalid
 from gerede.index.index import KIND_TERMS
 from gerede.model.cases import CaseFile, Definition
 from gerede.model.knowledge import Lineage
@@ -60,6 +61,8 @@ MAX_REJECTED = 20_000
 # How many claims are ranked by their conflict.
 MAX_RANKED = 1000
 _HURRIED_STEPS = 2000
+# The records with some start of a key are sorted for each page.
+_MAX_KEYED = 10_000
 
 
 def trust(views: Views, page: TrustQuery) -> Work[Listing[TrustAnswer]]:
@@ -218,8 +221,21 @@ def records(views: Views, page: RecordsQuery) -> Work[Listing[Raw]]:
     terms += [subject(SOURCE, page.source)] if page.source else []
     terms += [subject(CLAIM, page.claim)] if page.claim else []
     lens, after = views.lens if page.live else views.lens.raw(), page.start(str, "")
-    held, more = yield from by_id(views.index, lens, terms, after, page.limit, page.is_newest_first)
+    held, more = yield from by_id(
+        views.index, lens, terms, after, page.limit, page.is_newest_first, _keyed(views, page)
+    )
     return Listing([Raw(it.line) for it in held], cursor(held[-1].record.id) if more else None)
+
+
+def _keyed(views: Views, page: RecordsQuery) -> list[int] | None:
+    if page.key_prefix is None:
+        return None
+    if page.source is None:
+        raise Invalid("a key belongs to its source, so `key_prefix` goes with `source`")
+    seqs = views.index.register.with_key_prefix(page.key_prefix, _MAX_KEYED + 1)
+    if len(seqs) > _MAX_KEYED:
+        raise Invalid(f"over {_MAX_KEYED:,} keys begin so; give a longer `key_prefix`")
+    return seqs
 
 
 def paginate(

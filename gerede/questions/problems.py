@@ -1,19 +1,16 @@
-"""Poses a lesson's problem: what was said and what was true, as the fitting takes it."""
+"""Reads a lesson's questions from the views, and tells when it is due for a fit."""
 
-from collections import Counter
-from hashlib import blake2b
 from itertools import islice, takewhile
 from typing import NamedTuple
-from zlib import crc32
 
-import msgspec
 from msgspec.structs import replace
 
+from gerede.learning.posing import Posed as Posed
+from gerede.learning.posing import Posing
 from gerede.learning.problem import Question, Standing
 from gerede.model.cases import CaseFile, Definition
 from gerede.model.claims import Claim
 from gerede.model.fits import (
-    MIN_AGREEMENTS,
     MIN_TRUTHS,
     Fits,
     Inputs,
@@ -23,21 +20,14 @@ from gerede.model.fits import (
     place_of,
     shape_of,
 )
-from gerede.model.learned import CLAIM_LABELS, Fit
 from gerede.model.sides import Sides
-from gerede.model.slots import Stance, meaning
 from gerede.model.topics import topic_of
 from gerede.records.kinds import Slot
 from gerede.records.subjects import CLAIM, case_of, case_subject, name_of
-from gerede.records.values import spelling
 from gerede.views.scoring import case_sides, claim_sides
 from gerede.views.views import Views
 from gerede.work import Work
 
-# These bound the time and memory of a fit. It takes the latest truths, and a sample of the rest.
-MAX_ROWS = 500_000
-_MAX_RESOLVED_ROWS = 400_000
-_MAX_SPELLING = 1024
 # A turn is looked for in this many of the latest truths.
 _LATELY = 20
 
@@ -47,25 +37,6 @@ class Lesson(NamedTuple):
     # None for claims.
     slot: Slot | None
     inputs: Inputs
-
-
-class Posed(NamedTuple):
-    # A `Problem`, in MessagePack.
-    problem: bytes
-    inputs: Inputs
-    # If not, a fit would surely find too little to learn from.
-    may_teach: bool
-    # By key and value.
-    spellings: Counter[tuple[str, str]]
-
-    def spell(self, fit: Fit | None) -> dict[str, str]:
-        """The commonest spelling of each value that a fit names."""
-        if fit is None:
-            return {}
-        mistakes = (it for voice in fit.voices.values() for it in voice.description.mistakes)
-        named = set(fit.head.labels).union(*((it.truth, it.said) for it in mistakes))
-        found = sorted((n, *it) for it, n in self.spellings.items() if it[0] in named)
-        return {key: value for _, key, value in found}
 
 
 def lessons(views: Views) -> Work[list[Lesson]]:
@@ -117,40 +88,23 @@ class _Poser:
         self._lesson = lesson
         self._type, self._slot_name = place_of(lesson.name)
         self._weights: dict[str, float] = {}
-        self._spellings: Counter[tuple[str, str]] = Counter()
-        # Encoded as they come, which keeps them small and spreads the work.
-        self._questions: list[msgspec.Raw] = []
-        self._rows = 0
+        self._posing = Posing(lesson.slot, lesson.inputs)
 
     def pose(self) -> Work[Posed]:
-        name, slot, inputs = self._lesson
-        for id, subject in self._views.lessons.resolutions(name):
-            if self._rows >= _MAX_RESOLVED_ROWS:
+        for id, subject in self._views.lessons.resolutions(self._lesson.name):
+            if self._posing.has_truths_enough:
                 break
-            self._add((yield from self.resolved(id, subject)))
+            self._posing.add((yield from self.resolved(id, subject)))
             yield
-        self._questions.reverse()
-        truths = len(self._questions)
         yield from self._add_open()
         standings = {}
         for source, weight in sorted(self._weights.items()):
             rated = yield from self._views.trust.ratings.current(source)
             standings[source] = Standing(weight, rated.outcomes)
             yield
-        labels = list(map(spelling, slot.values)) if slot and slot.values else None
-        self._spellings.update((it, it) for it in (labels or () if slot else CLAIM_LABELS))
-        problem = msgspec.msgpack.encode(
-            {
-                "questions": self._questions,
-                "standings": standings,
-                "labels": labels,
-                "claims": slot is None,
-            }
-        )
+        posed = self._posing.posed(standings)
         yield
-        may_teach = truths / MIN_TRUTHS + (len(self._questions) - truths) / MIN_AGREEMENTS >= 1
-        inputs = replace(inputs, digest=blake2b(problem, digest_size=16).hexdigest())
-        return Posed(problem, inputs, may_teach, self._spellings)
+        return posed
 
     def resolved(self, id: str, subject: str) -> Work[Question | None]:
         """With the sides that are scored. None unless `id` is its first resolution."""
@@ -165,21 +119,14 @@ class _Poser:
         if not scored or not scored.verdict or scored.verdict.first_id != id:
             return None
         file, sides = yield from self._sides(subject, slot)
-        sides = sides.with_stances(scored)
-        question = yield from self._of_case(subject, file, sides.examples())
-        if (truth := scored.verdict.truth) and len(truth) <= _MAX_SPELLING and not slot.values:
-            self._spellings[meaning(slot, truth) or "", truth] += 1
-        return replace(question, truths=sorted(sides.accepted()))
+        return (yield from self._of_case(subject, file, sides.with_stances(scored)))
 
     def _open(self, subject: str) -> Work[Question | None]:
         if (slot := self._lesson.slot) is None:
             claim = yield from self._views.folds.of(Claim, name_of(subject))
-            question = None if claim.verdict else (yield from self._of_claim(subject, claim))
-        else:
-            file, sides = yield from self._sides(subject, slot)
-            taken = sides.taken()
-            question = None if sides.verdict else (yield from self._of_case(subject, file, taken))
-        return question if question and len(question.rows) > 1 else None
+            return None if claim.verdict else (yield from self._of_claim(subject, claim))
+        file, sides = yield from self._sides(subject, slot)
+        return None if sides.verdict else (yield from self._of_case(subject, file, sides))
 
     def _sides(self, subject: str, slot: Slot) -> Work[tuple[CaseFile, Sides]]:
         type, case = case_of(subject)
@@ -194,28 +141,21 @@ class _Poser:
         base_rate = claim.answer("", self._weights).trusted.base_rate
         return Question(name_of(subject), rows, None, topic_of(claim.topics), base_rate)
 
-    def _of_case(self, subject: str, file: CaseFile, stances: dict[str, Stance]) -> Work[Question]:
+    def _of_case(self, subject: str, file: CaseFile, sides: Sides) -> Work[Question]:
+        stances = sides.examples()
         self._weights |= yield from self._views.trust.weights(stances.keys() - self._weights.keys())
-        heard = {by: it for by, it in stances.items() if it.evidence and self._weights[by]}
-        spelt = {(it.meaning, it.value) for it in heard.values() if len(it.value) <= _MAX_SPELLING}
-        self._spellings.update(spelt)
-        rows = sorted((by, it.meaning, it.evidence) for by, it in heard.items())
-        return Question(case_of(subject)[1], rows, None, topic_of(file.topics))
+        name, topic = case_of(subject)[1], topic_of(file.topics)
+        return self._posing.of_case(name, sides, stances, self._weights, topic)
 
     def _add_open(self) -> Work[None]:
         index, after = self._views.index, ""
         prefix = case_subject(self._type, "") if self._type else CLAIM
-        share = (MAX_ROWS - self._rows) / max(1, self._lesson.inputs.tally.words - self._rows)
+        is_sampled = self._posing.sampler()
         index.file()
         # A question with one source teaches nothing, and most claims are such.
         while after := (page := index.shared_terms(prefix, after, 0))[1]:
             for subject in page[0]:
-                if self._rows < MAX_ROWS and crc32(subject.encode()) < share * (1 << 32):
-                    self._add((yield from self._open(subject)))
+                if is_sampled(subject):
+                    self._posing.add((yield from self._open(subject)))
                     yield
             yield
-
-    def _add(self, question: Question | None) -> None:
-        if question and question.rows:
-            self._rows += len(question.rows)
-            self._questions.append(msgspec.Raw(msgspec.msgpack.encode(question)))

@@ -120,6 +120,7 @@ class RecordsQuery(HistoryQuery, frozen=True, kw_only=True):
     kind: KindName | None = None
     source: Name | None = None
     claim: Name | None = None
+    key_prefix: Annotated[Name | None, Meta(description="With `source`: how the key begins")] = None
     live: Annotated[bool, Meta(description="Leave out retracted records and retries")] = False
 
 

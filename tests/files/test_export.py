@@ -19,7 +19,7 @@ def node(shared_api):
 
 
 def table(result):
-    return list(csv.DictReader(io.StringIO(result.stdout_bytes.decode(), newline="")))
+    return list(csv.DictReader(io.StringIO(result.stdout_bytes.decode("utf-8-sig"), newline="")))
 
 
 def test_an_export_restores_the_same_records_and_answers(node, api, gerede):
@@ -45,6 +45,11 @@ def test_an_export_brings_its_fits_along(start_cluster, api, gerede):
 def test_answers_come_as_json_lines_or_as_csv(node, gerede):
     for what, name in (("trust", "agent"), ("claims", "claim")):
         answers = node.items(what)
+        if what == "trust":
+            tried = [it for it in answers if it["rating"]["outcomes"]]
+            untried = [it | {"rank": None} for it in answers if it not in tried]
+            assert untried[0]["weight"] > tried[-1]["weight"]
+            answers = [it | {"rank": rank} for rank, it in enumerate(tried, 1)] + untried
         assert [*map(json.loads, gerede(node, f"export {what}").stdout.splitlines())] == answers
         rows = table(gerede(node, f"export {what} --csv"))
         assert [(row[name], float(row["probability"])) for row in rows] == [
@@ -66,7 +71,7 @@ def test_as_of_leaves_out_later_records(node, gerede):
         assert gerede(node, f"export {what} --as-of 2020-01-01T00:00:00Z").stdout == ""
 
 
-def test_text_never_becomes_a_formula(api, gerede):
+def test_a_spreadsheet_shows_text_as_it_is(api, gerede):
     shown = {
         **{it: f"'{it}" for it in ("=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\tx", "\r=1")},
         "a;=1": "a;'=1",
@@ -78,6 +83,9 @@ def test_text_never_becomes_a_formula(api, gerede):
     rows = table(gerede(api, "export cases t --csv"))
     assert [row["'=slot"] for row in rows] == list(shown.values())
     assert rows[0]["case"] == "'=00"
+    assert gerede(api, "export cases t --csv").stdout_bytes.startswith(b"case,")
+    api.write("rows", row | {"case": "last", "value": "Zürich"})
+    assert gerede(api, "export cases t --csv").stdout_bytes.startswith(b"\xef\xbb\xbfcase,")
 
 
 @pytest.mark.parametrize("words", ["export --csv", "export cases", "export trust quiz"])

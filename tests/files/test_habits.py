@@ -50,14 +50,19 @@ def test_a_doubtful_number_is_refused(cell, habits, cause):
     [
         *("2024-01-31", "2024/1/31", "20240131", "31.01.2024", "1/31/2024", "31-Jan-2024"),
         *("January 31, 2024", "2024-01-31 00:00:00 UTC", "2024-01-31T05:30:00+0530"),
-        *("1/31/2024 12:00 AM", "1706659200", 1706659200000),
+        *("1/31/2024 12:00 AM", "1706659200", 1706659200000, "45322", 45322.0),
+        *("Tue Jan 30 16:00:00 PST 2024", "Tue Jan 30 17:00:00 PDT 2024", "Wed Jan 31 0:00 2024"),
+        *("Wed, 31 Jan 2024 01:00:00 +0100", "Tuesday, January 30, 2024 7:00 pm EST"),
+        "Tue Jan 30 2024 16:00:00 GMT-0800 (Pacific Standard Time)",
     ],
 )
 def test_spellings_of_one_time(cell):
     assert Habits().time(cell) == datetime(2024, 1, 31, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("cell", ["45322", "31/01/24", "2024-02-30", "0001-01-01T00:00+01:00"])
+@pytest.mark.parametrize(
+    "cell", ["2024", "31 Jan 2024 25:00", "31/01/24", "2024-02-30", "0001-01-01T00:00+01:00"]
+)
 def test_what_is_no_time_is_refused(cell):
     with pytest.raises(ValueError, match=r"no date|years"):
         Habits().time(cell)
@@ -71,6 +76,15 @@ def test_day_and_month_are_told_apart_by_an_option_or_an_earlier_date():
     assert [habits.time(it).month for it in ("03/03/2024", "31/01/2024", "01/02/2024")] == [3, 1, 2]
     with pytest.raises(ValueError, match="other way round"):
         habits.time("01/31/2024")
+
+
+def test_a_zone_s_name_is_read_by_the_zone_given_or_else_only_if_it_is_fixed():
+    with pytest.raises(ValueError, match="--timezone"):
+        Habits().time("31 Jan 2024 05:30 IST")
+    for zone, cell in (("Asia/Kolkata", "05:30 IST"), ("Asia/Shanghai", "08:00 CST")):
+        assert Habits(ZoneInfo(zone)).time(f"31 Jan 2024 {cell}") == Habits().time("2024-01-31")
+    berlin = Habits(ZoneInfo("Europe/Berlin"))
+    assert [berlin.time(f"27 Oct 2024 02:30 {it}").hour for it in ("CEST", "CET")] == [0, 1]
 
 
 def test_a_time_without_a_zone_takes_the_one_given():

@@ -1,13 +1,17 @@
+import csv
 import json
 import os
 import pty
 import subprocess
 import sys
-from contextlib import suppress
+from datetime import date
+from hashlib import blake2b
 
 import pytest
 
 from gerede_node.local import until
+from tests.files.terminals import drained
+from tests.files.workbooks import workbook
 from tests.support.nodes import Api
 
 CLEAN = (
@@ -27,6 +31,20 @@ SAVED = {
     "empty column": CLEAN.replace("\n", ",\n"),
     "joined": CLEAN.replace("dns", "\ufeffclaim,source,vote,at,note\ndns"),
     "decomposed": CLEAN.replace("ë", "e\u0308"),
+    "short row": CLEAN.removesuffix(",\n"),
+    "serial dates": CLEAN.replace("2024-01-31", "45322").replace("2024-02-13", "45335"),
+    "spelt otherwise": CLEAN.replace("true", "Yes.").replace("false", "\uff2e\uff2f"),
+    "json array": json.dumps([*csv.DictReader(CLEAN.splitlines())], indent=1).replace('""', "null"),
+    "workbook": workbook(
+        notes=[["Votes of the survey"]],
+        votes=[
+            ["Votes"],
+            [],
+            [None, "claim", "source", "vote", "at", "note"],
+            [None, "db", "Zoë", True, date(2024, 1, 31), "saw it, twice"],
+            [None, "dns", "bob", 0.0, "13.02.2024"],
+        ],
+    ),
     "json lines": (
         '{"Claim":"db","source":"Zoë","vote":"yes","at":"2024-01-31","note":"saw it, twice"}\r\n\n'
         '{"vote":false,"claim":"dns","source":"bob","at":"2024-02-13T01:00:00+01:00","note":null}'
@@ -90,7 +108,18 @@ BAD = [
     ("rows", GOOD_ROWS + "c,grade,F,ann,", "line 5002, column 'value': this slot takes only"),
     ("rows", GOOD_ROWS + "c,colour,x,ann,", "line 5002, column 'slot': type 'quiz' has no slot"),
     ("rows", GOOD_ROWS + "c,size,1,ann,0.5", "line 5002, column 'slot': 'size' is not fused"),
-    ("rows", GOOD_ROWS + "c,answer,,ann,", "line 5002, column 'value': it is empty"),
+    ("rows", "case,slot,value,source\nc,answer,,ann", "every row's `value` is empty"),
+    ("rows", "case,slot,ann,bob\nc,answer,x,y", "or --wide source"),
+    ("rows", "case,slot,value,source\nc,size,NA,ann", "give --gap 'NA'"),
+    ("outcomes", "agent,score,source\na,won,b", "give --recode 'score:won=NEW'"),
+    ("opinions --wide source", "claim,ann,Ann\na,1,0", "this column twice: 'ann'"),
+    ("opinions --wide source", "claim,ann,bob\na,1,maybe", "line 2, column 'bob': 'maybe'"),
+    ("opinions --wide source --ignore x", "claim,ann\na,1", "'x', which --ignore names"),
+    ("opinions --sheet b", workbook(a=[["claim"]]), "no sheet 'b', only 'a'"),
+    ("opinions", workbook(a=[["claim", "source", "vote"], [], ["a", "b", 7]]), "row 3, column"),
+    ("opinions", workbook(a=[["claim"]])[:200], "no sound .xlsx workbook"),
+    ("opinions", b"\xd0\xcf\x11\xe0\xa1", "old .xls workbook"),
+    ("opinions", '[{"claim":"a","source":"b","vote":1},\n]', "line 2: JSON is malformed"),
     ("rows", GOOD_ROWS + "c,answer,x,,", "line 5002, column 'source': it is empty"),
     ("rows", GOOD_ROWS + "c,answer,x,ann,2", "line 5002, column 'belief': expected `float` <= 1"),
     ("rows", GOOD_ROWS + "c,answer,x,y,ann,1", "line 5002: the header has 5 cells and this row 6"),
@@ -104,7 +133,7 @@ BAD = [
     ("opinions --map note=n", "claim,source,vote\na,b,1", "no line has 'n'"),
     ("opinions --map votes=v", CLEAN, "no field 'votes'"),
     ("opinions --set vote=maybe", CLEAN, "--set vote: 'maybe' is not true or false"),
-    ("opinions", '[\n  {"claim": "a"}\n]', "line 1: this is a JSON array"),
+    ("opinions", '[\n  {"claim": "a"}\n]', "object 1: `vote` is missing"),
     ("opinions", '{"claim":"a","source":"b","belief":NaN}', "at 'NaN}'"),
     ("opinions", '{"claim":"a","source":"b","vote":' + "[" * 5000, "line 1: "),
     ("opinions", "", "no rows"),
@@ -151,13 +180,33 @@ def test_equal_rows_are_distinct_and_the_last_wins(node, gerede):
         assert (case["rows"], case["slots"]["size"]["value"]) == (6001, 1)
 
 
-def test_files_that_start_alike_are_distinct_unless_named_as_one_batch(node, gerede):
-    for agent, option, outcomes in (("p", "", 3), ("q", "--batch log", 2)):
-        words = f"import outcomes - --set source=judge --set agent={agent} {option}"
-        gerede(node, words, "score\n1\n")
-        gerede(node, words, "score\n1\n0\n")
-        assert node.get("trust", agent)["rating"]["outcomes"] == outcomes
-    assert "line 3, `key`" in gerede(node, words, "score\n1\n1\n", 4).stderr
+def test_a_grown_file_adds_only_its_new_rows(node, gerede):
+    def outcomes(scores, skipped=0):
+        words = "import outcomes - --set source=judge --set agent=grown"
+        told = gerede(node, words, "\n".join(["score", *scores])).stderr
+        assert f"whose {skipped} records are skipped" in told if skipped else not told
+        return node.get("trust", "grown")["rating"]["outcomes"]
+
+    assert [outcomes("11"), outcomes("110", 2), outcomes("11011", 3)] == [2, 3, 5]
+    assert [outcomes(it) for it in ("11", "110", "11011")] == [5, 5, 5]
+    # This one holds the whole of the second import, and the last only starts like them all.
+    assert [outcomes("1100", 3), outcomes("10")] == [6, 8]
+
+
+def test_a_named_batch_numbers_its_rows(node, gerede):
+    words = "import outcomes - --set source=judge --set agent=q --batch "
+    for name, file, outcomes in (("log", "1", 1), ("log", "1\n0", 2), ("again", "1\n0", 4)):
+        gerede(node, words + name, f"score\n{file}")
+        assert node.get("trust", "q")["rating"]["outcomes"] == outcomes
+    assert "line 3, `key`" in gerede(node, words + "log", "score\n1\n1\n", 4).stderr
+
+
+def test_an_import_by_the_first_release_is_not_repeated(node, gerede):
+    record = {"kind": "outcome", "source": "judge", "agent": "old", "score": 1.0}
+    name = blake2b(json.dumps(record, separators=",:").encode(), digest_size=10).hexdigest()
+    node.write("outcomes", record | {"key": f"{name}-000000000"})
+    result = gerede(node, "import outcomes -", "source,agent,score\njudge,old,1")
+    assert "1, of which 1 were there already" in result.stdout
 
 
 def test_a_closed_case_stops_a_new_import_but_not_a_rerun(node, gerede):
@@ -232,12 +281,7 @@ def test_a_terminal_gets_a_progress_bar(node, tmp_path):
     command = [sys.executable, "-m", "gerede_node", "import", "opinions", file]
     subprocess.run([*command, "--url", node.node.url], stderr=terminal, check=True)
     os.close(terminal)
-    shown = b""
-    # Reading past the end of a terminal is an error.
-    with os.fdopen(screen, "rb", 0) as output, suppress(OSError):
-        while piece := output.read(4096):
-            shown += piece
-    assert b"100%" in shown.partition(b"Writing")[2]
+    assert b"100%" in drained(screen).partition(b"Writing")[2]
 
 
 def test_a_map_that_is_the_wrong_way_round_is_pointed_out(gerede, shared_api):

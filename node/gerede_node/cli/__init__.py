@@ -21,7 +21,7 @@ _SECTIONS = {
     "Knowledge": {"facts": "listen announce absorb inbox wait knows fact facts lineage"},
     "Records": {"records": "watch search records retract policy"},
     "Spaces": {"spaces": "spaces erase"},
-    "Files": {"transfer": "import export", "backup": "backup"},
+    "Files": {"fuse": "fuse", "transfer": "import export", "backup": "backup"},
     "Connect": {"connect": "mcp completion"},
 }
 _MODULES = {

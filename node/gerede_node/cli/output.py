@@ -41,7 +41,9 @@ def cell(value: Any) -> str:
     return safe(str(value))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "", err: bool = False
+) -> None:
     """Aligned columns, with numbers to the right. Cells are made safe here."""
     from rich.cells import cell_len
 
@@ -54,7 +56,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: s
             padding = " " * (width - cell_len(line[index]))
             line[index] = padding + line[index] if is_numeric else line[index] + padding
     head, *body = (indent + "  ".join(line).rstrip() for line in lines)
-    click.echo("\n".join([click.style(head, dim=True), *body]))
+    click.echo("\n".join([click.style(head, dim=True), *body]), err=err)
 
 
 def print_fields(*pairs: tuple[str, Any]) -> None:

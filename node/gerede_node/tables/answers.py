@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 from gerede.records.blocks import encode
@@ -19,6 +20,7 @@ TRUST: Columns = {
     "coherence": ("coherence", "score"),
     "muted": ("muted",),
     "alarms": ("alarms",),
+    "rank": ("rank",),
 }
 CLAIMS: Columns = {
     "claim": ("claim",),
@@ -31,6 +33,17 @@ CLAIMS: Columns = {
 # A spreadsheet that parts cells at semicolons or tabs starts a new one there, quotes or not.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t]))(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])|^(?=[\t\r])""")
 _NUMERAL = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
+
+
+def ranked(agents: Iterable[Any]) -> Iterator[Any]:
+    """Those without an outcome come last and get no `rank`: their weight is only the prior."""
+    untried, ranks = [], count(1)
+    for agent in agents:
+        if agent["rating"]["outcomes"]:
+            yield agent | {"rank": next(ranks)}
+        else:
+            untried.append(agent | {"rank": None})
+    yield from untried
 
 
 def case_columns(slots: Mapping[str, Any]) -> Columns:

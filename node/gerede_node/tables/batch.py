@@ -1,83 +1,101 @@
 """An import: all its records are checked and set aside on disk, and only then written.
 
-Each gets a key, made of a hash of them all and its own number. So the same import counts once
-however often it runs, while equal rows stay distinct records. They are sent in order, one request
-at a time, so a later row gets a later id.
+They are sent in order, one request at a time, so a later record gets a later id.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from hashlib import blake2b
-from typing import IO, Any
+from typing import Any
 
-import apsw
 import msgspec
 from msgspec import Raw
 
 from gerede import Client
-from gerede.errors import Conflict, GeredeError, NotFound, RequestError
+from gerede.errors import Conflict, GeredeError, Invalid, NotFound, RequestError
 from gerede.records.blocks import encode
 from gerede.records.ids import MAX_LEAD_MS, NEVER
-from gerede.records.kinds import Record, Resolution, Retraction, Row, key_of
+from gerede.records.kinds import Record, Resolution, Retraction, Row, Slot
 from gerede.records.requests import MAX_RECORD_BYTES
-from gerede_node.tables.mapping import refused
+from gerede.records.roles import Caller, Role
+from gerede_node.tables.mapping import Destination, refused
 from gerede_node.tables.rows import BadFile
+from gerede_node.tables.spool import Spool, Spooled
 
 # Even the shortest records fit one request, by number as well as by size.
 _REQUEST_BYTES = 256 << 10
 _KEY_BYTES = 600
 _MAX_SAMPLED = 500
+_CLOSED = "its case is closed"
 _decode = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
+def destination(client: Client) -> Destination:
+    def slots(type: str) -> dict[str, Slot] | None:
+        try:
+            answer = client.request("GET", "case-types", type)
+        except (NotFound, Invalid):
+            return None
+        return msgspec.json.decode(_decode(answer)["slots"], type=dict[str, Slot])
+
+    identity = client.get("whoami")
+    return Destination(Caller(identity["name"], Role[identity["role"].upper()]), slots)
+
+
 class Batch:
-    def __init__(self, client: Client, path: str, spool: IO[bytes], name: str | None) -> None:
-        self._client, self._path, self._spool, self._name = client, path, spool, name
-        self._hash = blake2b(digest_size=10)
-        self.size = 0
-        # How many of them an earlier run had written.
+    def __init__(self, client: Client, path: str) -> None:
+        self._client, self._path, self._spool = client, path, Spool()
+        # How many of the records an earlier run had written.
         self.repeated = 0
         self._closed: dict[str, set[str]] = {}
-        # The spooled form of the last row that is for a closed case.
-        self._too_late: bytes | None = None
         # By number, an even sample of the resolutions; and the ids that they got.
         self._resolutions: dict[int, Resolution] = {}
         self._ids: dict[int, str] = {}
         self._seen, self._stride = 0, 1
         self._has_new = False
 
-    def add(self, line: int, record: Record) -> None:
-        body = encode(record)
+    @property
+    def size(self) -> int:
+        return self._spool.size
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def add(self, place: str, record: Record) -> None:
+        body, is_late = encode(record), False
         if not record.id:
-            self._vet(line, record, body)
-        self._hash.update(body)
-        spooled = b"%d %d %b\n" % (self.size, line, body)
-        self._spool.write(spooled)
-        if isinstance(record, Row) and not record.id and record.case in self._closed_cases(record):
-            self._too_late = spooled
-        elif isinstance(record, Resolution) and not record.id:
-            self._sample(record)
-        self.size += 1
+            self._vet(place, record, body)
+            if isinstance(record, Row):
+                is_late = record.case in self._closed_cases(record)
+            elif isinstance(record, Resolution):
+                self._sample(record)
+        self._spool.add(place, record, body, is_late)
+
+    def seal(self, name: str | None, notify: Callable[[str], None]) -> None:
+        """Comes after the last `add`."""
+        self._spool.seal(name, self._stored_keys)
+        if 0 < (known := self._spool.known) < self.size:
+            notify(f"the file begins with an earlier import, whose {known:,} records are skipped")
 
     def check(self) -> None:
-        """Raises if a row is for a closed case."""
-        if self._too_late:
-            raise BadFile.at(int(self._too_late.split()[1]), "its case is closed")
+        """Raises if a new row is for a closed case."""
+        if (late := self._spool.last_late()) and late.number >= self._spool.known:
+            raise BadFile.at(late.place, _CLOSED)
 
     def write(self) -> Iterator[int]:
         """Yields the number of records in each request, once they are stored."""
-        if self._too_late:
+        if late := self._spool.last_late():
             # The node takes this row only if an earlier run wrote it, and so all before it.
             try:
-                self._send([self._too_late], 0)
+                self._send([late], 0)
             except Conflict:
-                self.check()
-        self._spool.seek(0)
+                raise BadFile.at(late.place, _CLOSED) from None
         written, newest = 0, self._newest_id()
-        while lines := self._spool.readlines(_REQUEST_BYTES):
-            ids = self._send(lines, written)
-            self._ids |= {n: id for n, id in enumerate(ids, written) if n in self._resolutions}
+        # Those of an earlier import are sent too, as it may have been cut short.
+        for request in self._requests():
+            ids = self._send(request, written)
+            numbered = zip((it.number for it in request), ids, strict=True)
+            self._ids |= {number: id for number, id in numbered if number in self._resolutions}
             self.repeated += sum(id <= newest for id in ids) if self._has_new else 0
             written += len(ids)
             yield len(ids)
@@ -90,30 +108,31 @@ class Batch:
             for it in self._stances(resolution)
         )
 
-    def _vet(self, line: int, record: Record, body: bytes) -> None:
+    def _vet(self, place: str, record: Record, body: bytes) -> None:
         self._has_new = True
         if len(body) > MAX_RECORD_BYTES - _KEY_BYTES:
-            raise BadFile.at(line, f"{len(body):,} bytes, and a record holds under 256 KiB")
-        if record.key:
-            mark = blake2b(body, digest_size=8).digest()
-            sql = (
-                "INSERT INTO used VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET key = key RETURNING *"
-            )
-            _, first, first_mark = self._keys.execute(sql, (key_of(record), line, mark)).get
-            if mark != first_mark:
-                raise BadFile.at(line, f"line {first} has this key, and is another record", "key")
+            raise BadFile.at(place, f"{len(body):,} bytes, and a record holds under 256 KiB")
+        if record.key and (rival := self._spool.rival(place, record, body)):
+            raise BadFile.at(place, f"{rival} has this key, and is another record", "key")
         if isinstance(record, Retraction):
             try:
                 self._client.request("GET", "records", record.target)
             except NotFound as error:
-                raise BadFile.at(line, str(error), "target") from None
+                raise BadFile.at(place, str(error), "target") from None
 
-    @cached_property
-    def _keys(self) -> apsw.Connection:
-        """The keys that the file itself gives, in a temporary database."""
-        keys = apsw.Connection("")
-        keys.execute("CREATE TABLE used(key PRIMARY KEY, line, mark) WITHOUT ROWID; BEGIN")
-        return keys
+    def _stored_keys(self, source: str, prefix: str) -> Iterator[str]:
+        stored = self._client.items("records", source=source, key_prefix=prefix)
+        return (it["key"] for it in stored)
+
+    def _requests(self) -> Iterator[list[Spooled]]:
+        request, size = [], 0
+        for spooled in self._spool:
+            request.append(spooled)
+            if (size := size + len(spooled.body)) >= _REQUEST_BYTES:
+                yield request
+                request, size = [], 0
+        if request:
+            yield request
 
     def _newest_id(self) -> str:
         """Any id that the node mints from now on is greater."""
@@ -121,14 +140,12 @@ class Batch:
         newest = self._client.items("records", order="newest", as_of=reach, limit=1)
         return next((it["id"] for it in newest), "")
 
-    def _send(self, lines: list[bytes], written: int) -> list[str]:
-        prefix, records = self._name or self._hash.hexdigest(), []
-        for spooled in lines:
-            number, _, body = spooled.split(b" ", 2)
+    def _send(self, request: list[Spooled], written: int) -> list[str]:
+        records = []
+        for number, _, body in request:
             record: dict[str, Any] = _decode(body)
             if "id" not in record:
-                # Keys that count up are neighbours in the node's index.
-                record.setdefault("key", f"{prefix}-{int(number):09}")
+                record.setdefault("key", self._spool.key(number))
             records.append(record)
         try:
             return self._client.write(self._path, records)
@@ -136,7 +153,7 @@ class Batch:
             message = str(error)
             index, field, cause = refused(error) if isinstance(error, RequestError) else [None] * 3
             if index is not None:
-                place = f"line {int(lines[index].split()[1])}" + (f", `{field}`" if field else "")
+                place = request[index].place + (f", `{field}`" if field else "")
                 message = f"{place}: {cause}"
             if written:
                 message += f". The first {written:,} records are stored, and a rerun skips them"

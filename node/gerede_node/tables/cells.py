@@ -4,24 +4,35 @@ A reader takes text, or any value from a line of JSON. Where the cell could mean
 nothing, it raises a ValueError that says how to mend it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec import Raw, inspect
+from msgspec import UNSET, Raw, inspect
 
+from gerede.model.likeness import Members, key
 from gerede.model.slots import misfit
 from gerede.records.blocks import encode
 from gerede.records.kinds import Slot
-from gerede.records.values import canonical
+from gerede.records.values import canonical, spelling
 from gerede_node.tables.habits import Habits, show
 
 Reader = Callable[[Any], Any]
 
-_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
-_BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+
+def likeness(cell: Any) -> str:
+    """The same for all spellings of a value, by the rule that a fused slot has for them."""
+    return key(_spelt(cell))
+
+
+def _spelt(cell: Any) -> str:
+    return spelling(canonical(Raw(encode(cell)), "value"))
+
+
+_BOOLEANS = {likeness(it): True for it in (True, "true", "t", "yes", "y", 1)}
+_BOOLEANS |= {likeness(it): False for it in (False, "false", "f", "no", "n", 0)}
 
 
 def as_it_is(cell: Any) -> Any:
@@ -29,7 +40,7 @@ def as_it_is(cell: Any) -> Any:
 
 
 def boolean(cell: Any) -> bool:
-    if (value := _BOOLEANS.get(str(cell).strip().lower())) is None:
+    if (value := _BOOLEANS.get(likeness(cell))) is None:
         raise ValueError(f"{show(cell)} is not true or false, yes or no, 1 or 0")
     return value
 
@@ -46,12 +57,30 @@ def structure(cell: Any) -> Any:
         raise ValueError(f"this field takes a list or an object, as JSON ({error})") from None
 
 
+def remembering(read: Reader) -> Reader:
+    """Most cells are a few words that come again and again."""
+    remembered = lru_cache(1024)(read)
+    return lambda cell: remembered(cell) if isinstance(cell, str) and len(cell) < 64 else read(cell)
+
+
+def recoding(codes: Mapping[str, str]) -> Reader:
+    """Gives a cell's replacement, if it has one. An empty one is a gap."""
+    by_likeness = {likeness(old): new or UNSET for old, new in codes.items()}
+
+    def read(cell: Any) -> Any:
+        if cell is UNSET:
+            return cell
+        return by_likeness.get(likeness(cell if isinstance(cell, str) else _spelt(cell)), cell)
+
+    return remembering(read)
+
+
 def for_field(type: inspect.Type, habits: Habits) -> Reader:
     match type:
         case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, _)):
             return for_field(inner, habits)
         case inspect.BoolType():
-            return boolean
+            return remembering(boolean)
         case inspect.IntType() | inspect.FloatType():
             return habits.number
         case inspect.DateTimeType():
@@ -75,20 +104,18 @@ def for_slot(slot: Slot, habits: Habits) -> Reader:
             raise ValueError(f"{cause}, not {show(cell)}" if value is not None else cause)
         return value
 
-    remembered = lru_cache(1024)(read)
-    return lambda cell: remembered(cell) if isinstance(cell, str) and len(cell) < 64 else read(cell)
+    return remembering(read)
 
 
 def _listed(slot: Slot, habits: Habits) -> Reader:
     """Finds the one of a slot's values that a cell spells."""
-    words = [it for it in map(msgspec.json.decode, slot.values or ()) if isinstance(it, str)]
+    members = Members(map(spelling, slot.values or ()))
 
-    def any_case(cell: Any) -> str:
-        [word] = [it for it in words if it.casefold() == str(cell).casefold()]
-        return word
+    def member(cell: Any) -> Any:
+        return (found := members.find(_spelt(cell))) and msgspec.json.decode(found)
 
     def read(cell: Any) -> Any:
-        for reader in (as_it_is, any_case, habits.number, boolean, structure):
+        for reader in (as_it_is, member, habits.number, boolean, structure):
             with suppress(ValueError):
                 if (value := reader(cell)) is not None and not _misfit(slot, value):
                     return value

@@ -1,31 +1,39 @@
 """Making a record of a row, and checking it as a node would."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from msgspec import UNSET, Raw, inspect, json
+from msgspec import UNSET, inspect
 
-from gerede import Client
-from gerede.errors import Invalid, NotFound, RequestError
+from gerede.errors import RequestError
 from gerede.records.blocks import encode
 from gerede.records.ids import MAX_LEAD_MS
 from gerede.records.kinds import KIND_NAMES, KINDS_BY_PATH, CaseType, Record, Slot
 from gerede.records.requests import parse
-from gerede.records.roles import Caller, Role
+from gerede.records.roles import Caller
 from gerede.space import authorise
 from gerede_node.tables import cells
-from gerede_node.tables.habits import Habits
-from gerede_node.tables.rows import BadFile, Notify, Row, folded
+from gerede_node.tables.habits import Habits, show
+from gerede_node.tables.layout import ANSWERS, Layout, Plan
+from gerede_node.tables.rows import BadFile, Row, Tally, listed
 
 _REFUSAL = re.compile(r"record (\d+)(?:, field `(\w+)[^`]*`)?: (.*)", re.DOTALL)
 _MISSING = re.compile(r"missing required field `(\w+)`")
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
-_MAX_COLUMNS_TOLD = 20
+# What R, pandas, SQL and spreadsheets write for nothing. Any of them may also be a real answer.
+_LIKE_A_GAP = re.compile(r"N/?A|n/a|NaN|nan|<NA>|NULL|null|\\N|#(N/A|DIV/0!|[A-Z]+[!?])")
 _EMPTY = "it is empty"
+
+
+class Destination(NamedTuple):
+    """Who writes the records, and by name the slots of each case type, if there is one."""
+
+    caller: Caller
+    slots: Callable[[str], dict[str, Slot] | None]
 
 
 class _Misfit(Exception):
@@ -52,85 +60,94 @@ def _readers(kind: type[Record], habits: Habits) -> dict[str, cells.Reader]:
 
 
 class Mapper:
-    """A field comes from its constant, its mapped column, or else the column of its own name."""
-
     def __init__(
         self,
-        client: Client,
         path: str,
-        columns: Mapping[str, str],
-        constants: Mapping[str, str],
+        layout: Layout,
+        destination: Destination,
         habits: Habits,
-        notify: Notify,
+        notify: Callable[[str], None],
     ) -> None:
-        self._client, self._habits, self._notify = client, habits, notify
+        self._layout, self._destination = layout, destination
+        self._habits, self._notify = habits, notify
         self._kind = KINDS_BY_PATH.get(path)
         kinds = [self._kind] if self._kind else KINDS_BY_PATH.values()
         self._kinds = {KIND_NAMES[kind]: _readers(kind, habits) for kind in kinds}
-        fields = dict.fromkeys(field for it in self._kinds.values() for field in it)
-        fields |= {} if self._kind else {"kind": None}
-        for field in (*columns, *constants):
-            if field not in fields:
-                problem = f"{path} have no field {field!r}, only {', '.join(fields)}"
-                if columns.get(field) in fields:
-                    problem += f". The field comes first: --map {columns[field]}={field}"
-                raise BadFile(problem)
-        self._mapped, self._constants = columns, dict(constants)
-        self._wanted = {field: folded(column) for field, column in columns.items()}
-        taken = {*columns, *constants, *self._wanted.values()}
-        self._wanted |= {field: field for field in fields if field not in taken}
-        identity = client.get("whoami")
-        self._caller = Caller(identity["name"], Role[identity["role"].upper()])
+        fields = [field for it in self._kinds.values() for field in it]
+        self.columns = layout.columns(path, [*fields, *([] if self._kind else ["kind"])])
+        self._answers = ANSWERS.get(path, ())
+        self._recoders = {field: cells.recoding(it) for field, it in layout.codes.items()}
         self._horizon = datetime.now(UTC) + timedelta(milliseconds=MAX_LEAD_MS)
         self._defined: dict[str, dict[str, Slot]] = {}
         self._slot = lru_cache(1024)(self._find_slot)
-        self._plan = lru_cache(256)(self._match)
-        self._found: set[str] = set()
-        self._dropped: dict[str, None] = {}
         self._doubted: set[str] = set()
+        self.gaps = Tally()
 
-    @property
-    def wanted(self) -> set[str]:
-        return set(self._wanted.values())
+    def records(self, rows: Iterable[Row]) -> Iterator[tuple[str, Record]]:
+        """Each with its place. What only the whole file can show is told, or raised, at the end."""
+        first, made = None, 0
+        for row in rows:
+            first = first or row
+            for record in self._of_row(row):
+                made += 1
+                yield row.place, record
+        if first is None:
+            raise BadFile("the file has no rows")
+        if not made and self.columns.found.isdisjoint(self._answers):
+            raise self._explain(first, Plan({}), _Misfit(self._answers[0], _EMPTY))
+        self.columns.finish(self._notify)
+        if not made:
+            raise BadFile(f"every row's `{self._answers[0]}` is empty")
+        if self.gaps:
+            self._notify(f"skipped, as their `{self._answers[0]}` is empty: {self.gaps}")
 
-    def record(self, row: Row) -> Record:
-        plan: dict[str, str] = {}
+    def _of_row(self, row: Row) -> Iterator[Record]:
+        plan = Plan({})
         try:
             if self._kind is None and row.cells.get("id") and "kind" in row.cells:
-                return self._exported(row)
-            plan = self._plan(tuple(row.cells))
-            given = {field: row.cells[column] for field, column in plan.items()} | self._constants
-            record = self._parse(self._typed(given))
-            self._check(record)
-            return record
+                yield self._exported(row)
+                return
+            for plan in self.columns.plans(row):
+                given = {field: row.cells[column] for field, column in plan.columns.items()}
+                given |= plan.constants
+                if self._recoders:
+                    self._recode(given)
+                if self._is_gap(given):
+                    self.gaps.add(row.place)
+                    continue
+                record = self._parse(self._typed(given))
+                self._check(record)
+                yield record
         except _Misfit as misfit:
             raise self._explain(row, plan, misfit) from None
 
-    def finish(self) -> None:
-        """Tells what only the whole file can show."""
-        if absent := self._mapped.keys() - self._found:
-            raise BadFile(f"no line has {self._mapped[min(absent)]!r}, which --map names")
-        if self._dropped:
-            self._notify(f"dropped, as mapped to no field: {', '.join(map(repr, self._dropped))}")
-
     def _exported(self, row: Row) -> Record:
-        if self._mapped or self._constants:
-            raise _Misfit(None, "a record with an `id` is kept as it is; leave out --map and --set")
+        if self._layout.mapped or self._layout.constants or self._layout.codes:
+            cause = "a record with an `id` is kept as it is; leave out --map, --set and --recode"
+            raise _Misfit(None, cause)
         return self._parse(row.cells)
 
-    def _match(self, columns: tuple[str, ...]) -> dict[str, str]:
-        """By field, the column that gives it."""
-        by_name: dict[str, str] = {}
-        for column in columns:
-            name = folded(column)
-            if by_name.setdefault(name, column) != column and name in self._wanted.values():
-                raise _Misfit(None, f"{by_name[name]!r} and {column!r} name one column")
-        plan = {field: by_name[name] for field, name in self._wanted.items() if name in by_name}
-        self._found.update(plan)
-        for column in columns:
-            if column not in plan.values() and len(self._dropped) < _MAX_COLUMNS_TOLD:
-                self._dropped[column] = None
-        return plan
+    def _recode(self, given: dict[str, Any]) -> None:
+        for field in self._recoders.keys() & given.keys():
+            try:
+                given[field] = self._recoders[field](given[field])
+            except (ValueError, RecursionError) as error:
+                raise _Misfit(field, str(error)) from None
+
+    def _is_gap(self, given: dict[str, Any]) -> bool:
+        """Whether the source has skipped this question."""
+        for field in self._answers:
+            cell = given.get(field, UNSET)
+            if field == "value" and self._layout.null_clears and cell in (None, ""):
+                return cell is not None and self._is_scored(given)
+            if cell is not UNSET and cell is not None and cell != "":
+                return False
+        return bool(self._answers)
+
+    def _is_scored(self, given: dict[str, Any]) -> bool:
+        """In any other slot, empty text is as good a value as any."""
+        place = given.get("type"), given.get("slot")
+        return all(place) and self._slot(*map(str, place))[0].is_scored
 
     def _typed(self, given: dict[str, Any]) -> dict[str, Any]:
         kind = KIND_NAMES[self._kind] if self._kind else str(given.pop("kind", ""))
@@ -151,10 +168,25 @@ class Mapper:
                     typed[field] = readers[field](cell)
             field = "value" if kind == "row" else "truth"
             if field in typed:
-                typed[field] = self._value_reader(typed)(typed[field])
+                typed[field] = value = self._value_reader(typed)(typed[field])
+                if _is_like_a_gap(value):
+                    cause = f"{value!r} counts as an answer; if it is none, give --gap {value!r}"
+                    self._doubt(f"gap {value}", cause)
         except (ValueError, RecursionError) as error:
-            raise _Misfit(field, str(error)) from None
+            raise _Misfit(field, str(error) + self._remedy(field, given.get(field or ""))) from None
         return typed
+
+    def _remedy(self, field: str | None, cell: Any) -> str:
+        if _is_like_a_gap(cell):
+            return f". If it stands for an empty cell, give --gap {cell!r}"
+        if field in self._answers and isinstance(cell, str) and cell[:1].isalpha():
+            return f". To say what it stands for, give --recode {show(f'{field}:{cell}=NEW')}"
+        return ""
+
+    def _doubt(self, topic: str, notice: str) -> None:
+        if topic not in self._doubted:
+            self._doubted.add(topic)
+            self._notify(notice)
 
     def _value_reader(self, typed: dict[str, Any]) -> cells.Reader:
         if "claim" in typed:
@@ -172,23 +204,18 @@ class Mapper:
     def _find_slot(self, type: str, name: str) -> tuple[Slot, cells.Reader]:
         type, name = normalize("NFC", type), normalize("NFC", name)
         if type not in self._defined:
-            try:
-                answer = self._client.request("GET", "case-types", type)
-            except (NotFound, Invalid):
-                cause = f"there is no case type {type!r:.60}; define it first"
-                raise _Misfit("type", cause) from None
-            defined = json.decode(answer, type=dict[str, Raw])["slots"]
-            self._defined[type] = json.decode(defined, type=dict[str, Slot])
+            if (defined := self._destination.slots(type)) is None:
+                raise _Misfit("type", f"there is no case type {type!r:.60}; define it first")
+            self._defined[type] = defined
         slots = self._defined[type]
         if name not in slots:
-            known = ", ".join(list(slots)[:_MAX_COLUMNS_TOLD])
-            raise _Misfit("slot", f"type {type!r} has no slot {name!r:.60}, only {known}")
+            raise _Misfit("slot", f"type {type!r} has no slot {name!r:.60}, only {listed(slots)}")
         return slots[name], cells.for_slot(slots[name], self._habits)
 
     def _parse(self, fields: dict[str, Any]) -> Record:
         try:
             [record] = parse(encode(fields), self._kind)
-            authorise(self._caller, [record])
+            authorise(self._destination.caller, [record])
         except RequestError as error:
             _, field, cause = refused(error)
             if missing := _MISSING.fullmatch(cause) if field is None else None:
@@ -208,30 +235,32 @@ class Mapper:
             raise _Misfit("at", f"{record.at:%Y-%m-%d} is more than a day ahead")
         for field in ("claim", "case", "source"):
             it = getattr(record, field, None)
-            if (
-                it
-                and it[-2:] == ".0"
-                and field not in self._doubted
-                and _WHOLE_NUMBER.fullmatch(it)
-            ):
-                self._doubted.add(field)
-                self._notify(f"a name is text: the {field} {it!r} is not the same as {it[:-2]!r}")
+            if it and it[-2:] == ".0" and _WHOLE_NUMBER.fullmatch(it):
+                cause = f"a name is text: the {field} {it!r} is not the same as {it[:-2]!r}"
+                self._doubt(field, cause)
 
-    def _explain(self, row: Row, plan: dict[str, str], misfit: _Misfit) -> BadFile:
+    def _explain(self, row: Row, plan: Plan, misfit: _Misfit) -> BadFile:
         field, cause = misfit.field, misfit.cause
-        if field in plan:
-            return BadFile.at(row.line, cause, plan[field])
-        if field in self._constants:
+        if field in plan.columns:
+            return BadFile.at(row.place, cause, plan.columns[field])
+        if field in self._layout.constants:
             return BadFile(f"--set {field}: {cause}")
-        have = ", ".join(map(repr, list(row.cells)[:_MAX_COLUMNS_TOLD]))
-        if plan and (absent := self._mapped.keys() - self._found):
-            cause = f"--map names {self._mapped[min(absent)]!r}, but the columns are {have}"
+        if field and field in plan.constants:
+            return BadFile(f"the heading {show(plan.constants[field])}: {cause}")
+        if self.columns.found and (absent := self.columns.absent):
+            cause = f"--map names {absent!r}, but the columns are {listed(row.cells)}"
         elif cause == _EMPTY:
             hint = f"--map {field}=COLUMN or --set {field}=VALUE"
-            cause = f"`{field}` is missing; give {hint}. The columns are {have}"
+            if field in self._answers or (self._answers and field in ("source", "slot")):
+                hint += ", or --wide source if each source has a column"
+            cause = f"`{field}` is missing; give {hint}. The columns are {listed(row.cells)}"
         elif field:
-            return BadFile.at(row.line, cause, field)
-        return BadFile.at(row.line, cause)
+            return BadFile.at(row.place, cause, field)
+        return BadFile.at(row.place, cause)
+
+
+def _is_like_a_gap(cell: Any) -> bool:
+    return isinstance(cell, str) and _LIKE_A_GAP.fullmatch(cell) is not None
 
 
 def _leniently(reader: cells.Reader, cell: Any) -> Any:

@@ -12,8 +12,8 @@ from pytest import approx
 
 import gerede
 from gerede.errors import Invalid, NotFound
+from gerede.learning import posing
 from gerede.model import fits
-from gerede.questions import problems
 from tests.support.quizzes import QUIZ, TEAM, answers, pick, resolved, row, truth_of, truths
 
 
@@ -239,8 +239,8 @@ def test_only_a_node_writes_a_fit_and_an_imported_one_cannot_break_a_read(space,
 
 
 def test_a_long_history_is_sampled(space, monkeypatch):
-    monkeypatch.setattr(problems, "MAX_ROWS", 600)
-    monkeypatch.setattr(problems, "_MAX_RESOLVED_ROWS", 300)
+    monkeypatch.setattr(posing, "MAX_ROWS", 600)
+    monkeypatch.setattr(posing, "_MAX_RESOLVED_ROWS", 300)
     [fit] = taught(space, answers(range(2000)) + truths(range(500)))
     assert fit.truths == 100 and 150 < fit.questions <= 200
 
