@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from itertools import zip_longest
 from random import Random
 
 import pytest
@@ -98,6 +99,11 @@ SAVED = {
     "wide, from R": (table(WIDE).replace(",,", ",NA,"), "--gap NA"),
     "wide, in Excel": (workbook(labels=WIDE), ""),
     "wide, in JSON": (json.dumps([dict(zip(WIDE[0], it, strict=False)) for it in WIDE[1:]]), ""),
+    "wide, from pandas": (
+        "\n".join(json.dumps(dict(zip_longest(WIDE[0], [id / 1, *it]))) for id, *it in WIDE[1:]),
+        "",
+    ),
+    "wide, with notes": (table([*it[:1], f"x{n}", *it[1:]] for n, it in enumerate(WIDE)), ""),
     "wide, with text": (table([f"x{n}", *it] for n, it in enumerate(WIDE)), "--ignore x0"),
 }
 
@@ -123,9 +129,14 @@ def test_truths_may_have_a_file_or_a_column(fuse):
     [
         (LONG.replace("item", "photo"), "", None, "give --map item=COLUMN"),
         (LONG.replace("worker,label", "who,what"), "", None, "give --map source=COLUMN"),
-        ("item,who,what\n1,ann,cat\n2,bob,dog", "", None, "'who', 'what' are unlike"),
+        (
+            "item,who,what\n1,ann,cat\n2,bob,dog",
+            "",
+            None,
+            "'who', 'what' have no answers in common",
+        ),
+        ("id,photo,worker,label\n1,p,a,x\n2,p,b,x", "", None, "may be one of 'photo'"),
         ("item,model,judge,label\n1,a,b,c", "", None, "may be any of 'model', 'judge'"),
-        ("item,question,a,b\n1,Why?,x,x\n2,How?,y,x", "", None, "'question' are unlike"),
         (LONG, "--map label=x", None, "--map names 'x', but the columns are"),
         (LONG, "", "item,truth\n1.0,cat", "truth: none of its items has an answer"),
         (LONG, "", "item,truth\n1,cat\n1,dog", "line 3: '1' has another truth at line 2"),
@@ -138,6 +149,17 @@ def test_what_is_in_doubt_is_named_and_nothing_is_written(
 ):
     assert message in fuse(file, f"{words} -o best.csv", truth, 1).stderr
     assert not (tmp_path / "best.csv").exists()
+
+
+@pytest.mark.parametrize("item", ["2.0", "\uff12"])
+def test_a_number_that_makes_another_name_is_pointed_out(fuse, item):
+    assert f"{item!r} is not '2'" in fuse(LONG.replace("2,bob", f"{item},bob")).stderr
+
+
+def test_truths_in_other_words_are_pointed_out(fuse):
+    assert "no truth is among the labels" in fuse(LONG, truth="item,truth\n1,0").stderr
+    recoded = fuse(LONG, "--recode truth:0=cat", "item,truth\n1,0")
+    assert "1,cat,1.0" in recoded.stdout and "among the labels" not in recoded.stderr
 
 
 def test_an_input_is_never_overwritten(fuse, tmp_path):

@@ -44,7 +44,7 @@ def said(node, case):
     ids=lambda it: it if len(it) == 2 else "",
 )
 def test_gaps_are_skipped_and_counted(node, gerede, case, option, file):
-    assert "`value` is empty: 2 (the first at" in gerede(node, f"{ROWS} {option}", file).stderr
+    assert "empty values that are skipped: 2 (" in gerede(node, f"{ROWS} {option}", file).stderr
     assert said(node, case) == [("ann", "cat")]
 
 

@@ -21,7 +21,7 @@ from gerede_node.tables import formats
 from gerede_node.tables.habits import Habits
 from gerede_node.tables.layout import Layout
 from gerede_node.tables.mapping import Destination, Mapper
-from gerede_node.tables.rows import BadFile, Reading, Row, Tally, folded, is_unnamed
+from gerede_node.tables.rows import BadFile, Reading, Row, Tally, folded, is_unnamed, listed
 
 # They are all held in memory.
 MAX_ANSWERS = 5_000_000
@@ -57,18 +57,21 @@ class Loader:
             table.casting.require("--map", named)
             table.casting.require("--ignore", self.ignored)
             table.casting.for_answers(is_wide, self.slot.mode == "estimate")
+            if strangers := table.casting.strangers:
+                cause = f"left out, as unlike the other columns: {listed(strangers)}"
+                table.notify(f"{cause}; --wide takes every column for a source")
             kept: list[Row] = []
             if not truths and "truth" in table.casting.columns:
                 table = table._replace(rows=_keeping(table, kept))
-            self._hear(panel, table)
+            labels = self._hear(panel, table)
             if kept:
-                self._resolve(panel, table._replace(rows=iter(kept)))
+                self._resolve(panel, table._replace(rows=iter(kept)), labels)
         if truths:
             # A sheet's name is that of the answers.
             with self._open(truths, replace(self.habits, sheet=None)) as table:
                 table.casting.require("--map", filter(None, [self.mapped.get("truth")]))
                 table.casting.for_truths()
-                self._resolve(panel, table)
+                self._resolve(panel, table, labels)
         return panel
 
     @contextmanager
@@ -89,7 +92,8 @@ class Loader:
         except BadFile as error:
             raise BadFile(f"{name}: {error}") from None
 
-    def _hear(self, panel: Panel, table: _Table) -> None:
+    def _hear(self, panel: Panel, table: _Table) -> set[str | None]:
+        """Returns the meanings of all the labels."""
         rows: list[kinds.Row] = []
         for place, row in self._records(table, "rows", [it for it in FIELDS if it != "truth"]):
             assert isinstance(row, kinds.Row)
@@ -104,8 +108,9 @@ class Loader:
         is_many = self.slot.mode == "fused" and len(values) > _MAX_CLASSES
         if is_many and all(number(it) is not None for it in values):
             table.notify("each number is its own answer; if near ones agree, give --numbers")
+        return {meaning(self.slot, it) for it in values}
 
-    def _resolve(self, panel: Panel, table: _Table) -> None:
+    def _resolve(self, panel: Panel, table: _Table, labels: set[str | None]) -> None:
         truths: dict[str, tuple[str, str | None]] = {}
         unasked = Tally()
         for place, it in self._records(table, "resolutions", ["item", "truth"]):
@@ -122,6 +127,8 @@ class Loader:
                 unasked.add(f"{place}, {it.case!r:.60}")
         if not truths:
             raise BadFile(f"none of its items has an answer; see {unasked.first}")
+        if self.slot.mode == "fused" and labels.isdisjoint(it for _, it in truths.values()):
+            table.notify("no truth is among the labels; to match them, give --recode truth:OLD=NEW")
         if unasked:
             table.notify(f"truths that are skipped, as their item has no answer: {unasked}")
 

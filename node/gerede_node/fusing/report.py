@@ -1,6 +1,7 @@
 """The report: one HTML page that loads nothing and runs no script."""
 
 from importlib.resources import files
+from itertools import count
 
 from jinja2 import Environment, StrictUndefined
 
@@ -33,4 +34,11 @@ def page(results: Results, title: str) -> str:
         doubts=doubts[:_MAX_DOUBTS],
         open=len(doubts),
         bins=bins,
+        top=_round_above(max(bins)),
     )
+
+
+def _round_above(height: int) -> int:
+    """The top of an axis of four round steps."""
+    tops = (4 * step * 10**power for power in count() for step in (1, 2, 3, 4, 5))
+    return int(next(top for top in tops if top >= height))

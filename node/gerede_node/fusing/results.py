@@ -1,6 +1,5 @@
 """A panel's findings as flat rows, for a file, a terminal and a page alike."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -40,12 +39,14 @@ class Results(NamedTuple):
         if trial := self.trial:
             best = trial.best_source
             lines.append(
-                f"On truths that were held out, the fused answer is right {trial.accuracy:.1%} of"
-                f" the time, a majority vote {trial.majority_vote:.1%}, and the source that is"
-                f" right most often, {best.source}, {best.accuracy:.1%}."
+                f"On held-out truths, the fused answer is right {trial.accuracy:.1%} of the time."
+                f" A majority vote gets {trial.majority_vote:.1%}, and the best source"
+                f" ({best.source}) {best.accuracy:.1%}."
             )
-        bases = Counter(it.get("basis") for it in self.open)
-        return lines + [_CAVEATS[it] for it in bases if it in _CAVEATS]
+        if any(it.get("calibrated") is False for it in self.answers):
+            lines.append("With so few truths, an interval from low to high may be only a guess.")
+        bases = {it.get("basis") for it in self.answers}
+        return lines + [caveat for basis, caveat in _CAVEATS.items() if basis in bases]
 
 
 _CAVEATS = {

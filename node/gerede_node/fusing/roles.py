@@ -38,6 +38,10 @@ _USUAL = {
 }
 # A source agrees with another on at least this share of the rows. A text or an id does not.
 _LEAST_AGREEMENT = 0.02
+# Or, where sources seldom meet, others give this share of its labels too.
+_LEAST_OVERLAP = 0.25
+# A wide table has a row for each item, give or take this share of them.
+_WIDE_REPEATS = 0.1
 
 # Is given a role, why it is in doubt and the columns, and returns one of them or raises.
 Ask = Callable[[str, str, list[str]], str]
@@ -67,6 +71,8 @@ class Casting:
             role: named[folded(it)] for role, it in mapped.items() if folded(it) in named
         }
         self.is_wide = False
+        # The columns of a wide table that seem to be no sources.
+        self.strangers: list[str] = []
 
     def require(self, option: str, columns: Iterable[str]) -> None:
         for column in columns:
@@ -78,15 +84,19 @@ class Casting:
     def for_answers(self, is_wide: bool, are_numbers: bool) -> None:
         for role in ("truth", "belief", "topic", "at"):
             self._find(role)
+        is_item_given = "item" in self.columns
         self._need("item")
         named = [role for role in ("source", "label") if role in self.columns or self._usual(role)]
-        if is_wide or (not named and self._has_a_row_an_item()):
+        if is_wide or (not named and len(self.free) > 1 and self._repeats() < _WIDE_REPEATS):
             self.is_wide = True
             if not is_wide and not are_numbers:
-                self._check_sources()
+                self.strangers = self._find_strangers()
+                self._ignored.update(map(folded, self.strangers))
         else:
             self._need("source")
             self._need("label")
+            if not is_item_given and self.free and not self._repeats():
+                self._doubt_item()
 
     def for_truths(self) -> None:
         # A column that is the label among the answers may be the truth here.
@@ -120,11 +130,21 @@ class Casting:
                 raise BadFile(f"no column is left for the {role}: there are {listed(self.every)}")
             self.columns[role] = self._ask(role, f"{doubt}, among {listed(self.free)}", self.free)
 
-    def _has_a_row_an_item(self) -> bool:
-        items = [str(row.cells.get(self.columns["item"])) for row in self._sample]
-        return len(self.free) > 1 and len(set(items)) > 0.9 * len(items)
+    def _repeats(self, column: str | None = None) -> float:
+        """The share of rows whose item an earlier row has."""
+        items = [str(row.cells.get(column or self.columns["item"])) for row in self._sample]
+        return 1 - len(set(items)) / len(items)
 
-    def _check_sources(self) -> None:
+    def _doubt_item(self) -> None:
+        """An `id` that never comes twice may be the row's own, and another column the item."""
+        taken = self.columns["item"]
+        if not _matches(_USUAL["item"][0], taken) and (
+            rivals := [*filter(self._repeats, self.free)]
+        ):
+            doubt = f"{taken!r} differs in every row, so the item may be one of {listed(rivals)}"
+            self.columns["item"] = self._ask("item", doubt, [taken, *rivals])
+
+    def _find_strangers(self) -> list[str]:
         """A column of questions or of notes must not pass for one more source."""
         said: Counter[str] = Counter()
         agreed: Counter[str] = Counter()
@@ -143,14 +163,14 @@ class Casting:
             column
             for column in said
             if agreed[column] < _LEAST_AGREEMENT * said[column]
-            and 2 * sum(users[it] > 1 for it in values[column]) < len(values[column])
+            and sum(users[it] > 1 for it in values[column]) < _LEAST_OVERLAP * len(values[column])
         ]
-        if strangers:
+        if strangers and len(said) - len(strangers) < 2:
             raise BadFile(
-                f"the answers in {listed(strangers)} are unlike those of the other columns. Leave"
-                " out what is no source with --ignore COLUMN, or give --wide if all are. If each"
-                " row is one answer, give --map source=COLUMN --map label=COLUMN"
+                f"the columns {listed(said)} have no answers in common. If each row is one answer,"
+                " give --map source=COLUMN --map label=COLUMN; if each column is a source, --wide"
             )
+        return strangers
 
 
 def _label(cell: Any) -> str | None:

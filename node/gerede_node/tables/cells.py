@@ -47,7 +47,8 @@ def boolean(cell: Any) -> bool:
 
 def text(cell: Any) -> Any:
     """A whole number may serve as a name. Anything else that is not text is left to be refused."""
-    return str(cell) if type(cell) is int else cell
+    is_whole = type(cell) is int or (type(cell) is float and cell.is_integer() and abs(cell) < 1e15)
+    return str(int(cell)) if is_whole else cell
 
 
 def structure(cell: Any) -> Any:

@@ -23,7 +23,7 @@ from gerede_node.tables.rows import BadFile, Row, Tally, listed
 
 _REFUSAL = re.compile(r"record (\d+)(?:, field `(\w+)[^`]*`)?: (.*)", re.DOTALL)
 _MISSING = re.compile(r"missing required field `(\w+)`")
-_WHOLE_NUMBER = re.compile(r"\d+\.0")
+_WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
 # What R, pandas, SQL and spreadsheets write for nothing. Any of them may also be a real answer.
 _LIKE_A_GAP = re.compile(r"N/?A|n/a|NaN|nan|<NA>|NULL|null|\\N|#(N/A|DIV/0!|[A-Z]+[!?])")
 _EMPTY = "it is empty"
@@ -99,7 +99,7 @@ class Mapper:
         if not made:
             raise BadFile(f"every row's `{self._answers[0]}` is empty")
         if self.gaps:
-            self._notify(f"skipped, as their `{self._answers[0]}` is empty: {self.gaps}")
+            self._notify(f"empty {self._answers[0]}s that are skipped: {self.gaps}")
 
     def _of_row(self, row: Row) -> Iterator[Record]:
         plan = Plan({})
@@ -235,9 +235,10 @@ class Mapper:
             raise _Misfit("at", f"{record.at:%Y-%m-%d} is more than a day ahead")
         for field in ("claim", "case", "source"):
             it = getattr(record, field, None)
-            if it and it[-2:] == ".0" and _WHOLE_NUMBER.fullmatch(it):
-                cause = f"a name is text: the {field} {it!r} is not the same as {it[:-2]!r}"
-                self._doubt(field, cause)
+            if it and (it[-2:] == ".0" or not it.isascii()) and _WHOLE_NUMBER.fullmatch(it):
+                usual = normalize("NFKC", it).removesuffix(".0")
+                if usual != it:
+                    self._doubt(field, f"a name is text: the {field} {it!r} is not {usual!r}")
 
     def _explain(self, row: Row, plan: Plan, misfit: _Misfit) -> BadFile:
         field, cause = misfit.field, misfit.cause
