@@ -74,7 +74,7 @@ def fuse(
     if wide and columns.keys() & {"source", "label"}:
         raise click.UsageError("with --wide, the headings are the sources and the cells the labels")
     _check_targets([answers, truth], [it for it in (output, sources, report) if it])
-    # Millions of objects live to the end, and looking them over for cycles doubles the time.
+    # Millions of objects live to the end, and looking them over for cycles finds none.
     gc.set_threshold(200_000)
     slot, track = Slot(mode="estimate" if numbers else "fused"), partial(files.tracked, "Reading")
     loader = Loader(slot, columns, codes, ignored, habits, _ask, track)

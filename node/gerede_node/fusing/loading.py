@@ -24,7 +24,7 @@ from gerede_node.tables.mapping import Destination, Mapper
 from gerede_node.tables.rows import BadFile, Reading, Row, Tally, folded, is_unnamed, listed
 
 # They are all held in memory.
-MAX_ANSWERS = 5_000_000
+MAX_ANSWERS = 2_000_000
 _SAMPLED_ROWS = 1000
 # More numbers than this are hardly the names of classes.
 _MAX_CLASSES = 20
