@@ -6,6 +6,7 @@ an erasure blanks a line in it. It is valid whatever the lines say: a line that 
 read is kept, passed on and ignored.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -14,7 +15,7 @@ import msgspec
 from xxhash import xxh3_128_intdigest
 
 from gerede.records.kinds import AnyRecord, Record
-from gerede.records.values import VEIL
+from gerede.records.values import VEIL, VEILED
 
 # A request is at most 16 MiB, and its records grow when they are stamped.
 MAX_BLOCK_BYTES = 24 << 20
@@ -30,7 +31,8 @@ ERASING_ERA_MS = 1 << 48 - _ERASING_SHIFT
 
 _DIGEST_BYTES = 16
 
-_VEILED_SOURCE = f'"source":"{VEIL}'.encode()
+# As every line begins: with its kind, its id and its source.
+_has_veiled_source = re.compile(rf'"id":"\w{{26}}","source":"{VEILED}"'.encode()).search
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(AnyRecord)
@@ -51,7 +53,8 @@ class Block:
 
     @property
     def is_redacted(self) -> bool:
-        return _VEILED_SOURCE in self.payload or b"\n%b\n" % GONE in b"\n%b\n" % self.payload
+        is_reduced = VEIL.encode() in self.payload and _has_veiled_source(self.payload)
+        return bool(is_reduced) or b"\n%b\n" % GONE in b"\n%b\n" % self.payload
 
 
 def decode(line: bytes) -> Record | None:

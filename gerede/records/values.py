@@ -47,7 +47,8 @@ _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _is_name = re.compile(NAME_PATTERN).match
 VEIL = "erased-"
-is_veiled = re.compile(VEIL + "[0-9a-f]{24}").fullmatch
+VEILED = VEIL + "[0-9a-f]{24}"
+is_veiled = re.compile(VEILED).fullmatch
 is_memory_name = re.compile(r"mem-[0-9a-f]{20}").fullmatch
 
 

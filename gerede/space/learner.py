@@ -60,18 +60,25 @@ class Learner:
         self._put_off: dict[str, float] = {}
         self._evaluations: Cache[str, SlotEvaluation] = Cache(_KEPT_EVALUATIONS)
         self._turns = Turns()
+        # The head at which nothing was due.
+        self._done = -1
 
     @property
     def is_fitting(self) -> bool:
         return self._turns.is_taken
 
+    def is_owing(self, exchange: Exchange) -> bool:
+        """Whether there is news, and this is the first by name of the nodes that it reaches."""
+        store = self._store
+        is_news = store.index.head != self._done or store.log.edition != self._edition
+        return is_news and all(store.node <= it for it in exchange.replica.mesh.reachable())
+
     def run(self, exchange: Exchange) -> Task[None]:
-        done = -1
         while True:
-            head = yield from self._await_turn(exchange, done)
+            head = yield from self._await_turn(exchange)
             try:
                 rest_s = yield from self._turns.take(self._learn_what_is_due())
-                done = -1 if self._put_off else head
+                self._done = -1 if self._put_off else head
             except RequestError as error:
                 self._report(Report("fit_failed", {"cause": str(error)}, "error"))
                 rest_s = _RETRY_S
@@ -87,30 +94,26 @@ class Learner:
     def evaluate(self, pose: Callable[[Views], Work[Posed | None]]) -> Task[SlotEvaluation | None]:
         return self._turns.take(self._evaluate(pose))
 
-    def _await_turn(self, exchange: Exchange, done: int) -> Task[int]:
-        """Until there is news, and this is the first by name of the nodes that it reaches."""
+    def _await_turn(self, exchange: Exchange) -> Task[int]:
         head, news_s, held_s = -1, self._clock().monotonic_s, 0.0
         while True:
             yield sleep(_LOOK_S)
             store, now = self._store, self._clock()
             if store.log.edition != self._edition:
                 # A purge may have taken fits, and adds no line.
-                self._edition, self._seen, done = store.log.edition, {}, -1
-            lessons, is_quiet, head = (
-                store.views.lessons,
-                store.index.head == head,
-                store.index.head,
-            )
+                self._edition, self._seen, self._done = store.log.edition, {}, -1
+            lessons = store.views.lessons
+            is_quiet, head = store.index.head == head, store.index.head
             if lessons.oldest_news < last_id_at(now.wall_ms - _HISTORY_MS):
                 held_s = now.monotonic_s + _HISTORY_PAUSE_S
             lessons.oldest_news = LATEST
-            if head == done:
+            if head == self._done:
                 news_s = now.monotonic_s
             elif (
                 (is_quiet or now.monotonic_s - news_s > _PATIENCE_S)
                 and now.monotonic_s >= held_s
                 and not exchange.is_catching_up(now)
-                and all(store.node <= name for name in exchange.replica.mesh.reachable())
+                and self.is_owing(exchange)
             ):
                 return head
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
+from math import inf
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from gerede.space.spaces import Spaces
 
 _WIND_DOWN_LOOK_S = 0.02
+_FIT_VISIT_S = 30.0
 
 
 @dataclass
@@ -144,7 +146,9 @@ class Space:
 
     @property
     def needs_visit_in_s(self) -> float:
-        return self._retention.step_s
+        """If it is closed now. On a crowded node that may be before it has had time to fit."""
+        is_owing = self._household.is_node and self.service.learner.is_owing(self._exchange)
+        return min(self._retention.step_s, _FIT_VISIT_S if is_owing else inf)
 
     def end_waits(self) -> None:
         self.service.closing = True

@@ -222,3 +222,16 @@ async def test_a_node_that_is_cut_off_says_so(start_cluster):
         until(lambda: api.get("status")["peers"][0]["state"] != "alive", "the loss to be seen")
         for tool, given in (("recall", {"question": "x"}), ("remember", {"text": "x"})):
             assert "cut off from n2" in (await agent.call_tool(tool, given)).content[1].text
+
+
+async def test_the_tools_keep_to_the_space_of_their_token(start_cluster):
+    cluster = start_cluster(1, options=["--auth", "required"])
+    [node], root = cluster.nodes, Api(cluster.nodes[0], token(cluster, "root", "admin"))
+    root.post("spaces", {"name": "red"})
+    red = token(cluster, "scout", space="red")
+    async with over_http(node, red) as inside, over_http(node, token(cluster, "scout")) as outside:
+        await call(inside, "remember", text="The disk is full")
+        assert (await call(outside, "recall", question="disk"))["items"] == []
+    async with session(node, "--token", red) as inside:
+        assert len((await call(inside, "recall", question="disk"))["items"]) == 1
+    assert len(root.within("red").items("records", kind="memory")) == 1

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gerede
-from gerede.errors import Conflict, Invalid
+from gerede.errors import Conflict, Invalid, NotFound
 from tests.cli.conftest import terminal  # noqa: F401
 from tests.files.story import tell
 from tests.security.callers import Guarded
@@ -122,6 +122,12 @@ def test_a_client_whose_last_write_is_erased_still_reads_at_another_node(start_c
         assert ann.claim("db").opinions == 0
 
 
+def test_a_name_that_only_looks_erased_is_copied_as_any_other(start_cluster):
+    cluster = start_cluster(2)
+    cluster.mesh()
+    assert cluster.apis[0].post("opinions", vote(source="erased-notes"), copies=2).status == 201
+
+
 def test_a_node_that_is_cut_off_is_not_said_to_have_finished(start_cluster):
     cluster = start_cluster(2)
     cluster.mesh()
@@ -130,3 +136,18 @@ def test_a_node_that_is_cut_off_is_not_said_to_have_finished(start_cluster):
         erasure = ops.erase(claim="db")
         cluster.apis[1].write("erasures", {"source": "ops", "claim": "a later one"})
         assert ops.erased(erasure) == {"n1": True, "n2": False}
+
+
+def test_a_stream_goes_on_through_an_erasure_and_ends_with_its_space(api):
+    api.post("spaces", {"name": "red"})
+    with gerede.Client(api.node.url, source="ann", space="red", patience=1) as ann:
+        cursor, leak = ann.cursor(), ann.say("leak", True)
+        events = ann.events(cursor=cursor, kinds=["opinion"])
+        assert next(events).data["id"] == leak
+        ann.erase(leak)
+        later = ann.say("later", True)
+        assert next(events).data["id"] == later
+        assert next(ann.events(cursor=cursor, kinds=["opinion"])).data["id"] == later
+        ann.delete_space("red")
+        with pytest.raises(NotFound, match="no space"):
+            next(events)

@@ -7,7 +7,7 @@ import pytest
 
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
-from tests.support.machines import Disk, logged
+from tests.support.machines import Disk, files_with, logged
 from tests.support.needs import needs_mounts
 
 pytestmark = needs_mounts
@@ -136,3 +136,17 @@ def test_a_full_node_confirms_no_copy_and_catches_up_later(cluster, disk):
     disk.free()
     assert_whole(cluster)
     assert full.get("status")["records"] == 4
+
+
+def test_an_erasure_without_room_says_so_and_finishes_once_there_is_some(cluster, disk):
+    [api] = cluster.apis
+    api.write("opinions", [*bulky(8, 100_000), vote("leak", note="swordfish")])
+    disk.fill()
+    with (disk.path / "filler").open("r+b") as filler:
+        filler.truncate(filler.seek(0, 2) - 400_000)
+    reply = api.post("erasures", {"source": "ops", "claim": "leak"}, timeout=0.5)
+    assert (reply.status, api.get("status")["erasing"]) == (202, reply.json()["ids"])
+    assert api.get("claims", "bulky-1")["opinions"] == 1
+    disk.free()
+    assert api.get("claims", "leak", after=reply.json()["ids"][0], timeout=60)["opinions"] == 0
+    assert files_with(disk.path, "swordfish") == set()
