@@ -92,7 +92,7 @@ def overlook_a_listener():
 
 def overlook_a_mute():
     """A kept weight or reply outlives a mute"""
-    return _overlook("subject[0] == 'x'")
+    return _overlook("subject[0] in 'ax'")
 
 
 def keep_what_was_overtaken():

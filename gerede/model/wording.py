@@ -19,8 +19,9 @@ HEADING = "|"
 
 _LONGEST_WORD = 64
 _LONGEST_HEADING = 60
-# A word of more parts is no name, but something like base64.
-_MOST_HUMPS = 7
+# A run of base64 is found by its beginning. The rest would fill the index with noise.
+_BLOB_CHARACTERS = 200
+_BLOB_TAIL = regex.compile(rf"([A-Za-z0-9+/]{{64}})[A-Za-z0-9+/]{{{_BLOB_CHARACTERS - 64},}}")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = r"[\p{L}\p{N}\p{M}]"
 _RUN = regex.compile(rf"(?V1)([{_LETTER}&&{_UNSPACED}]+)|((?!\p{{M}})[{_LETTER}--{_UNSPACED}]+)")
@@ -107,10 +108,12 @@ def _read_short(piece: str) -> str:
 
 def _words(piece: str, with_parts: bool) -> Iterator[str]:
     """The parts are single characters of a pair, and the words in a name like `DiskFull`."""
+    if len(piece) >= _BLOB_CHARACTERS:
+        piece = _BLOB_TAIL.sub(r"\1", piece)
     for unspaced, word in _RUN.findall(_plain(piece)):
         if word:
             yield _stem(word)
-            if with_parts and 1 < len(parts := _HUMP.split(word, _MOST_HUMPS)) <= _MOST_HUMPS:
+            if with_parts and len(parts := _HUMP.split(word)) > 1:
                 yield from map(_stem, parts)
         else:
             yield from map("".join, pairwise(unspaced))

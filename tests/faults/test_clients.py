@@ -52,8 +52,8 @@ def test_stalled_readers_grow_neither_the_wal_nor_memory_and_miss_nothing(start_
     with ExitStack() as stack:
         targets = ("/v1/export", "/v1/backup", "/v1/events?cursor=start")
         *_, stream = [stack.enter_context(unread(api.node, it)) for it in targets]
-        feed, peer = events(stream), stalled_peer(stack, cluster)
-        read = [next(feed)]
+        read = [next(feed := events(stream))]
+        peer = stalled_peer(stack, cluster)
         before_mib, largest_wal = memory_mib(api.node), 0
         pool = stack.enter_context(ThreadPoolExecutor(1))
         for _ in range(60):

@@ -1,6 +1,9 @@
 # ruff: noqa: RUF001
 import pytest
 
+from gerede.model import wording
+from tests.support.loads import bulky
+
 FOUND = [
     ("Two outages today", "outage"),
     ("The checkout outage", "OUTAGES"),
@@ -50,3 +53,9 @@ def test_search_takes_all_keywords_or_most_of_a_question(memory):
 def test_search_finds_words_that_lie_far_apart_in_one_record(memory):
     memory.say("db", True, note=f"first {'filler ' * 1000} last")
     assert [it.name for it in memory.search("db first last")] == ["db"]
+
+
+def test_a_run_of_base64_is_read_by_its_beginning():
+    blob = bulky(1, 700)[0]["note"]
+    assert wording.read(f"key={blob},expired") == wording.read(f"key={blob[:64]},expired")
+    assert set(wording.keywords(blob[:300])) <= set(wording.read(blob).split())
