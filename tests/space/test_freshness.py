@@ -18,12 +18,13 @@ from gerede.errors import Damaged, DiskFull
 from gerede.gossip.effects import Now
 from gerede.index import index
 from gerede.index.versions import Kept
-from gerede.model.agents import Dossier
+from gerede.model.agents import Dossier, Restraints
 from gerede.model.claims import Claim
 from gerede.questions import answers, history, learning, lists, runs
 from gerede.questions.queries import ClaimsQuery, ReviewQuery
 from gerede.records.ids import last_id_at
 from gerede.records.roles import OWNER
+from gerede.records.values import veil
 from gerede.space import ROUTES, Host, Router, Space
 from gerede.space.store import Store
 from gerede.views import folds
@@ -121,6 +122,7 @@ def a_fold_that_was_already_in_the_cache_counts_as_read(open_desk):
         desk = open_desk()
         desk.write(record("case_type", name="t", slots={"a": {}}), record("row", **PLACE, value=1))
         finish(desk.views.folds.of(Dossier, "s"))
+        finish(desk.views.folds.of(Restraints, veil("s")))
         reply = tracked(desk, answers.case, "t", "c")
         desk.write(news)
         assert reply.is_outdated
