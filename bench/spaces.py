@@ -57,7 +57,7 @@ def idle(folder, count=1000):
         print(f"a first read takes {1000 * (time.monotonic() - start):.0f} ms")
 
 
-def erasure(folder, count=300_000):
+def erasure(folder, count=200_000):
     rng = Random(1)
     with Cluster(folder, 1) as cluster, ThreadPoolExecutor() as pool:
         [api], took = cluster.apis, []
