@@ -176,6 +176,7 @@ class Embedded:
 class _Reply:
     def __init__(self, running: _Running, reply: Reply) -> None:
         self.status = reply.status
+        self.retry_after: str | None = None
         self._running = running
         self._body, self._rest = reply.body, reply.rest
 

@@ -90,7 +90,10 @@ class Invalid(RequestError):
 
 
 class TooManyOpen(RequestError):
+    """The caller holds too much open, or has used up its rate."""
+
     status = 429
+    retry_after_s = 1
 
 
 class PeerUnreachable(RequestError):

@@ -46,6 +46,7 @@ class _AsyncReply:
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self.status = response.status
+        self.retry_after = response.headers.get("Retry-After")
 
     async def read(self) -> bytes:
         with _as_os_error():

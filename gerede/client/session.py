@@ -114,6 +114,7 @@ class Session:
         while True:
             refusal: Exception | None = None
             silent, first = [], self.urls.index(self.url)
+            asked_s: list[int] = []
             for url in self.urls[first:] + self.urls[:first]:
                 try:
                     answer = await attempt(url)
@@ -121,13 +122,16 @@ class Session:
                     silent.append(f"{url} ({error.strerror or error})")
                 except passed_over as error:
                     refusal = error
+                    if isinstance(error, errors.TooManyOpen):
+                        asked_s.append(error.retry_after_s)
                 else:
                     self.url = url
                     return answer
             busy = isinstance(refusal, _BUSY)
-            if not (busy or silent) or monotonic() - started_s >= self._limit_s(busy):
+            least_s = min(asked_s, default=0)
+            if not (busy or silent) or monotonic() + least_s - started_s >= self._limit_s(busy):
                 raise refusal or Unreachable(f"no node answers at {', '.join(silent)}")
-            await self.transport.sleep(pause_s * random.uniform(0.5, 1.5))
+            await self.transport.sleep(least_s + pause_s * random.uniform(0.5, 1.5))
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
     def _limit_s(self, busy: bool) -> float:
@@ -152,7 +156,7 @@ class Session:
             Request(url, call.method, target, headers, call.body, self._timeout_s + held_s)
         )
         if reply.status >= 300:
-            raise _refusal(reply.status, await _read(reply))
+            raise _refusal(reply, await _read(reply))
         return reply
 
     async def _hand_over(self, url: str, insist: bool) -> None:
@@ -185,13 +189,16 @@ async def _read(reply: Reply) -> bytes:
         return b"".join(pieces)
 
 
-def _refusal(status: int, body: bytes) -> Exception:
+def _refusal(reply: Reply, body: bytes) -> Exception:
     try:
         detail = msgspec.json.decode(body)["detail"]
     except (ValueError, LookupError, TypeError):
         # Not a node's own reply: a proxy's, perhaps, whose node is down.
-        return ConnectionError(f"HTTP status {status}")
-    return _REFUSALS.get(status, errors.RequestError)(detail)
+        return ConnectionError(f"HTTP status {reply.status}")
+    error = _REFUSALS.get(reply.status, errors.RequestError)(detail)
+    if isinstance(error, errors.TooManyOpen) and (reply.retry_after or "").isdecimal():
+        error.retry_after_s = int(reply.retry_after or "")
+    return error
 
 
 def _spell(value: object) -> str:

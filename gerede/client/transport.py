@@ -31,6 +31,7 @@ class Request(NamedTuple):
 
 class Reply(Protocol):
     status: int
+    retry_after: str | None
 
     async def read(self) -> bytes:
         """The next piece of the body, or nothing at its end."""
@@ -93,6 +94,7 @@ class _BlockingReply:
         self._response = connection.getresponse()
         self._ended = False
         self.status = self._response.status
+        self.retry_after = self._response.getheader("Retry-After")
 
     async def read(self) -> bytes:
         with _closing_on_failure(self._connection):

@@ -88,8 +88,10 @@ def problem(error: RequestError) -> Reply:
     """An error as RFC 9457 has it."""
     headers = {}
     match error:
-        case Overloaded() | TooManyOpen():
+        case Overloaded():
             headers["Retry-After"] = "1"
+        case TooManyOpen():
+            headers["Retry-After"] = str(error.retry_after_s)
         case Unauthenticated():
             headers["WWW-Authenticate"] = "Bearer"
         case MethodNotAllowed():

@@ -51,7 +51,7 @@ class MemoryQuery(WriteQuery, frozen=True, kw_only=True):
 
 
 def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) -> Task[Reply]:
-    service.writer.check_room()
+    service.writer.check_room(call.caller)
     records, wanted = parse(call.body, kind), call.query.copies
     if authorise(call.caller, records):
         yield from service.read(partial(authorise_by_history, call.caller, records))
@@ -59,10 +59,10 @@ def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) 
     if is_erasing:
         records = yield from service.read(partial(_aimed, service, records))
     if wanted == 1:
-        accepted = Accepted((yield from service.writer.write(records)).ids)
+        accepted = Accepted((yield from service.writer.write(records, call.caller)).ids)
     else:
         with service.quotas.waits.hold(call.caller):
-            accepted = yield from _write_copies(service, records, call.query)
+            accepted = yield from _write_copies(service, records, call)
     is_done = (accepted.copies or 1) >= wanted
     if is_erasing:
         del accepted.ids[count:]
@@ -112,8 +112,11 @@ def _only_run(records: Sequence[Record]) -> tuple[str, str] | None:
     return (first.about, first.run or "") if all(it.subjects() == run for it in records) else None
 
 
-def _write_copies(service: Service, records: Sequence[Record], query: WriteQuery) -> Task[Accepted]:
-    written = yield from service.writer.write(records, confirm=True)
+def _write_copies(
+    service: Service, records: Sequence[Record], call: Call[WriteQuery]
+) -> Task[Accepted]:
+    query = call.query
+    written = yield from service.writer.write(records, call.caller, confirm=True)
     reached = yield from service.copies.wait(written.sought, query.copies, query.timeout)
     return Accepted(written.ids, reached)
 

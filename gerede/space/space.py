@@ -206,9 +206,9 @@ class Space:
         if self._store.trouble:
             raise Overloaded("this node is repairing a damaged file")
 
-    def check_room(self) -> None:
+    def check_room(self, caller: Caller) -> None:
         """Raises `Overloaded` if a write would be refused, before its body is read."""
-        self._writer.check_room()
+        self._writer.check_room(caller)
 
     def alarms(self, patience_s: float) -> Task[dict[str, list[str]]]:
         return self.service.alarms.raised(patience_s)

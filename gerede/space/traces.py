@@ -46,7 +46,7 @@ def _encoding(media_type: str) -> _Encoding:
 
 
 def _take(service: Service, call: Call[TracesQuery]) -> Task[Reply]:
-    service.writer.check_room()
+    service.writer.check_room(call.caller)
     body, encoding = _expand(call.body) if call.is_compressed else call.body, _encoding(call.media)
     latest = moment(service.clock().wall_ms + MAX_LEAD_MS)
     entries: list[Entry] = []
@@ -66,7 +66,7 @@ def _take(service: Service, call: Call[TracesQuery]) -> Task[Reply]:
                 raise TooLarge(f"a request holds at most {most}")
             yield None
         if entries:
-            yield from service.writer.write(sorted(entries, key=attrgetter("at")))
+            yield from service.writer.write(sorted(entries, key=attrgetter("at")), call.caller)
     return Reply(encoding.taken(len(causes), "; ".join(causes[:3])), content_type=call.media)
 
 

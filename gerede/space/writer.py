@@ -1,7 +1,8 @@
 """Group commit: the one task that writes to the log.
 
 Whatever queues up while one commit waits for the disk goes into the next, users' requests and
-peers' blocks alike. The order is the contract: draft, stage, sync, publish, spread, answer.
+peers' blocks alike. The order is the contract: draft, stage, sync, publish, spread, answer. Callers
+take turns at the draft, so one with a long queue keeps no other waiting behind it.
 """
 
 import traceback
@@ -20,13 +21,16 @@ from gerede.gossip.messages import Member
 from gerede.log.log import Staged
 from gerede.records.blocks import Block
 from gerede.records.kinds import Record
+from gerede.records.roles import Caller
+from gerede.rota import Rota
 from gerede.space.copies import Copies, Sought
 from gerede.space.draft import Draft
 from gerede.space.store import Store
 from gerede.sqlite import UNSOUND
 from gerede.work import Bell, Blocking, Task, Wait, Work, sleep
 
-# Beyond any of these, a quick refusal serves a client better than a place in the queue.
+# Beyond any of these, a quick refusal serves a client better than a place in the queue. For a
+# caller with nothing queued there is twice the room.
 MAX_QUEUED_S = 1.0
 MAX_QUEUED_REQUESTS = 4096
 MAX_QUEUED_RECORDS = 65_536
@@ -89,7 +93,7 @@ class Writer:
         self._act = act
         self._clock = clock
         self._rng = rng
-        self._writes: deque[Write] = deque()
+        self._writes: Rota[Write] = Rota()
         self._queued_records = 0
         self._persists: deque[Persist] = deque()
         self._queued_peer_bytes = 0
@@ -108,19 +112,24 @@ class Writer:
     def is_idle(self) -> bool:
         return not (self._stirred.rung or self._store.trouble)
 
-    def check_room(self) -> None:
-        if (queue := self._writes) and (
-            len(queue) >= MAX_QUEUED_REQUESTS
-            or self._queued_records >= MAX_QUEUED_RECORDS
-            or self._clock().monotonic_s - queue[0].queued_s > MAX_QUEUED_S
+    def check_room(self, caller: Caller) -> None:
+        own = self._writes.of(caller.name)
+        room = 1 if own else 2
+        if (
+            len(self._writes) >= room * MAX_QUEUED_REQUESTS
+            or self._queued_records >= room * MAX_QUEUED_RECORDS
+            or (own and self._clock().monotonic_s - own.first.queued_s > MAX_QUEUED_S)
         ):
             raise Overloaded("too many writes are waiting for the disk; try again shortly")
 
-    def write(self, records: Sequence[Record], confirm: bool = False) -> Task[Write]:
-        """Returns once the records are on disk and visible to reads."""
+    def write(
+        self, records: Sequence[Record], caller: Caller | None = None, confirm: bool = False
+    ) -> Task[Write]:
+        """Returns once the records are on disk and visible to reads. The node is no `caller`."""
         if self._stopping.rung:
             raise Overloaded("this space is being closed")
-        self._writes.append(write := Write(records, confirm, self._clock().monotonic_s))
+        write = Write(records, confirm, self._clock().monotonic_s)
+        self._writes.add(write, caller.name if caller else "")
         self._queued_records += len(records)
         self._stir()
         try:
@@ -194,8 +203,7 @@ class Writer:
                     return
                 yield step
         except DiskFull as error:
-            self._fail(error, list(self._writes), [])
-            self._writes.clear()
+            self._fail(error, list(self._writes.drain()), [])
             self._queued_records = 0
             yield Wait(self._stopping, _REPAIR_RETRY_S)
 
@@ -260,10 +268,10 @@ class Writer:
     def _admit(self, draft: Draft, admitted: list[Write]) -> Work[None]:
         while self._writes and not draft.is_full:
             # Order of arrival means something only in a block without imports.
-            imports = any(map(_id_of, self._writes[0].records))
+            imports = any(map(_id_of, self._writes.first.records))
             if admitted and imports != draft.imports:
                 return
-            write, draft.imports = self._writes.popleft(), imports
+            write, draft.imports = self._writes.pop(), imports
             self._queued_records -= len(write.records)
             if write.answered.rung:
                 continue

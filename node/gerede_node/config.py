@@ -45,6 +45,9 @@ def as_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 DEFAULT_API = Address("127.0.0.1", 7610)
 DEFAULT_GOSSIP = Address("127.0.0.1", 7710)
+# For each token's name. An import of fifty million votes fits the second.
+REQUESTS_PER_MINUTE = 1_200_000
+MIB_PER_HOUR = 16_384
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,8 @@ class Config:
     tls_cert: Path | None = None
     tls_key: Path | None = None
     model: str | None = None
+    requests_per_minute: int = REQUESTS_PER_MINUTE
+    mib_per_hour: int = MIB_PER_HOUR
 
     def __post_init__(self) -> None:
         for option, name in (("--name", self.name), ("--cluster", self.cluster)):

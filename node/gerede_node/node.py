@@ -1,21 +1,25 @@
 """A running node: the driver of its host, and the links to its peers."""
 
 import asyncio
+import time
 from asyncio import TaskGroup
+from collections.abc import Awaitable
 from concurrent.futures import Executor
 from random import SystemRandom
+from typing import Any
 
 from gerede.embedding import Embedder
 from gerede.gossip.effects import Outward
 from gerede.gossip.replica import Settings
 from gerede.replies import Faults
-from gerede.space import Host
+from gerede.space import Call, Host, Reply, Space
 from gerede.work import Task
 from gerede_node.clock import Clock
 from gerede_node.config import Config
 from gerede_node.keys import derive, keep_secret
 from gerede_node.metrics import Metrics
 from gerede_node.peers.network import Network
+from gerede_node.rates import Rates
 from gerede_node.slices import Slicer
 
 
@@ -27,6 +31,7 @@ class Node:
         self.config = config
         self.metrics = Metrics()
         self.slicer = Slicer()
+        self.rates = Rates(config, time.monotonic)
         clock = Clock()
         self.network = Network(config, clock, self.metrics)
         address = str(config.gossip_address) if config.secrets else ""
@@ -52,6 +57,11 @@ class Node:
         elif not self._is_stopped:
             self._background.add(running := self._tasks.create_task(self.slicer.run(task)))
             running.add_done_callback(self._background.discard)
+
+    def serve(self, space: Space, call: Call[Any]) -> Awaitable[Reply]:
+        if call.body:
+            self.rates.take_bytes(call.caller, len(call.body))
+        return self.slicer.run(space.serve(call), (space.name, call.caller.name))
 
     def carry_out(self, effect: Outward) -> None:
         self.network.carry_out(effect)

@@ -7,44 +7,66 @@ from time import perf_counter
 from typing import TypeVar, cast
 
 from gerede.errors import Overloaded
+from gerede.rota import Rota
 from gerede.work import Blocking, Step, Task, Wait
 
 T = TypeVar("T")
 
+# A space, and the name on a token, which is None without one.
+Party = tuple[str, str | None]
+# For the work that nobody has asked for. No space has this name.
+NODE: Party = "", None
+
 SLICE_S = 0.002
-# More would each get too little time to finish, and would all fail together.
+# Of one party. More would each get too little time to finish, and would all fail together.
 MAX_QUEUED = 1024
-# Lists share no work with each other, so there is room for fewer.
-MAX_QUEUED_FOR_LISTS = 64
+# Lists and views of the past share no work with each other, so there is room for fewer.
+MAX_QUEUED_UNSHARED = 64
+# The node has room for as much as this many parties may queue.
+_FULL_PARTIES = 4
+# A small request takes this many turns of the loop from start to finish.
+_SMALL_TURNS = 3
+# Once a party has begun this many long tasks between two slices, its next ones queue unbegun.
+_MAX_BEGUN = 2
 
 
 class Slicer:
     """Short work is done at once. Long work queues for one slice at a time.
 
-    So a small request waits for one slice, however many long ones are under way.
+    So a small request waits for one slice, however many long ones are under way. The slices go
+    round the spaces, and each space's round its callers.
     """
 
     def __init__(self, executor: Executor | None = None) -> None:
         self._loop = asyncio.get_running_loop()
         self._executor = executor
-        self._turn = asyncio.Lock()
-        self._queued = 0
+        self._queue: Rota[asyncio.Future[None]] = Rota()
+        self._begun: dict[Party, int] = {}
+        self._is_dealing = False
 
-    def check_room(self, most: int) -> None:
-        if self._queued >= most:
+    def check_room(self, party: Party, most: int) -> None:
+        if (
+            len(self._queue.of(*party) or ()) >= most
+            or len(self._queue) >= _FULL_PARTIES * MAX_QUEUED
+        ):
             raise Overloaded("too many long reads are under way; try again shortly")
 
-    async def run(self, task: Task[T]) -> T:
+    async def run(self, task: Task[T], party: Party = NODE) -> T:
         try:
+            if self._begun.get(party, 0) >= _MAX_BEGUN:
+                step = None
+            elif (step := _advance(task)) is None:
+                self._begun[party] = self._begun.get(party, 0) + 1
             while True:
-                if (step := _advance(task)) is None:
-                    await self._await_turn()
+                if step is None:
+                    await self._turn(party)
                 elif isinstance(step, Wait):
                     await self._wait(step)
                 elif isinstance(step, Blocking):
                     await self._loop.run_in_executor(self._executor, step.run)
                 else:
                     return cast(T, step)
+                step = _advance(task)
         except StopIteration as end:
             result: T = end.value
             return result
@@ -52,17 +74,27 @@ class Slicer:
             task.close()
             raise
 
-    async def piece(self, stream: Task[None]) -> bytes | None:
+    async def piece(self, stream: Task[None], party: Party) -> bytes | None:
         """The next one, or None at the end."""
-        return await self.run(cast(Task[bytes | None], stream))
+        return await self.run(cast(Task[bytes | None], stream), party)
 
-    async def _await_turn(self) -> None:
-        self._queued += 1
-        try:
-            async with self._turn:
-                await give_way()
-        finally:
-            self._queued -= 1
+    def _turn(self, party: Party) -> asyncio.Future[None]:
+        self._queue.add(turn := self._loop.create_future(), *party)
+        if not self._is_dealing:
+            self._is_dealing = True
+            self._deal(_SMALL_TURNS - 1)
+        return turn
+
+    def _deal(self, turns_left: int) -> None:
+        if turns_left:
+            self._loop.call_soon(self._deal, turns_left - 1)
+            return
+        self._begun.clear()
+        if turn := next((it for it in self._queue.drain() if not it.cancelled()), None):
+            turn.set_result(None)
+            self._loop.call_soon(self._deal, _SMALL_TURNS)
+        else:
+            self._is_dealing = False
 
     async def _wait(self, wait: Wait) -> None:
         if wait.bell.rung:
@@ -84,8 +116,8 @@ class Slicer:
 
 
 async def give_way() -> None:
-    """Lets a small request through from start to finish, which takes three turns of the loop."""
-    for _ in range(3):
+    """Lets a small request through from start to finish."""
+    for _ in range(_SMALL_TURNS):
         await asyncio.sleep(0)
 
 

@@ -32,7 +32,7 @@ _ERRORS = {
     413: "The request, the array or a record is over its limit.",
     415: "The body is not plain `application/json` or, for traces, in one of OTLP's forms.",
     422: "A name, parameter or field is invalid. Nothing was stored.",
-    429: "The caller holds too much open. See `Retry-After`.",
+    429: "The caller holds too much open, or has used up its rate. See `Retry-After`.",
     502: "The node named in `Gerede-Node` does not answer.",
     503: "The node is overloaded, or the answer needs longer than `timeout`. See `Retry-After`.",
     504: "The record named in `after` did not arrive within `timeout`.",

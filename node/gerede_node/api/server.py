@@ -29,7 +29,7 @@ from gerede_node.api.listener import Listener
 from gerede_node.api.operations import Place
 from gerede_node.api.routes import OWN, ROUTES
 from gerede_node.node import Node
-from gerede_node.slices import MAX_QUEUED, MAX_QUEUED_FOR_LISTS, give_way
+from gerede_node.slices import MAX_QUEUED, MAX_QUEUED_UNSHARED, Party, give_way
 
 # A connection is closed if it takes this long to send a request's headers, or to take a reply.
 IDLE_S = 75.0
@@ -89,12 +89,14 @@ class Server:
         try:
             named, target = split_space(request.raw_path)
             if kept := self._kept(request, named, target):
-                space, (route, reply) = kept
+                space, caller, (route, reply) = kept
+                node.rates.take_request(caller)
             else:
                 route, names = self._router.find(request.method, target)
                 if route.role is Role.ANYONE:
+                    caller = STRANGER
                     reply = await self._call(
-                        request, node.host.default, route, names, target, STRANGER
+                        request, node.host.default, route, names, target, caller
                     )
                 else:
                     caller = self._gate.identify(headers)
@@ -106,7 +108,7 @@ class Server:
                     ) as entered:
                         reply = await self._call(request, entered, route, names, target, caller)
                 if reply.rest:
-                    reply = await self._stream(request, reply)
+                    reply = await self._stream(request, reply, (space, caller.name))
         except RequestError as error:
             reply = self._refuse(request, route, error)
         except ConnectionError:
@@ -123,8 +125,8 @@ class Server:
 
     def _kept(
         self, request: web.BaseRequest, named: str | None, target: str
-    ) -> tuple[str, tuple[Route, Reply]] | None:
-        """The space, and a reply that it has kept. Refusals are left to the long way."""
+    ) -> tuple[str, Caller, tuple[Route, Reply]] | None:
+        """The space, the caller, and a kept reply. Refusals are left to the long way."""
         if request.method != "GET" or relay.HEADER in request.headers:
             return None
         try:
@@ -132,7 +134,8 @@ class Server:
             space = self._node.host.spaces.ready(self._node.host.choose(named, caller))
         except RequestError:
             return None
-        return (space.name, kept) if space and (kept := space.kept(target, caller)) else None
+        kept = space and space.kept(target, caller)
+        return (space.name, caller, kept) if space and kept else None
 
     async def _call(
         self,
@@ -143,10 +146,12 @@ class Server:
         target: str,
         caller: Caller,
     ) -> Reply:
-        node = self._node
+        node, party = self._node, (space.name, caller.name)
         # Before the body is read, or the request passed on.
         if checks := space.admit(route, caller):
-            await node.slicer.run(checks)
+            await node.slicer.run(checks, party)
+        # Only now, or a revoked token could use up what its successor has.
+        node.rates.take_request(caller)
         other = request.headers.get(relay.HEADER)
         if other is not None and (other := read_name(other)) != node.config.name:
             if not relay.takes(route):
@@ -160,29 +165,30 @@ class Server:
             if route.body is not None:
                 bodies.announced_size(request)
                 call.body = await bodies.read(request, bodies.MAX_OTHER_BYTES)
-            return await node.slicer.run(route.handler(Place(node, space), call))
+            return await node.slicer.run(route.handler(Place(node, space), call), party)
         if route.body is not None:
             return await self._write(request, space, call)
         if hasattr(call.query, "as_of"):
-            is_list = isinstance(call.query, Paged)
-            node.slicer.check_room(MAX_QUEUED_FOR_LISTS if is_list else MAX_QUEUED)
+            is_alone = isinstance(call.query, Paged) or call.query.as_of
+            node.slicer.check_room(party, MAX_QUEUED_UNSHARED if is_alone else MAX_QUEUED)
         call.last_event = request.headers.get("Last-Event-ID")
-        return await node.slicer.run(space.serve(call))
+        return await node.serve(space, call)
 
     async def _write(self, request: web.BaseRequest, space: Space, call: Call[Any]) -> Reply:
-        run = self._node.slicer.run
         if (dialect := call.route.dialect) is not NATIVE:
             call.media = bodies.media_type(request)
             call.is_compressed = hdrs.CONTENT_ENCODING in request.headers
         if (size := bodies.announced_size(request, dialect)) <= _SMALL_BYTES:
             call.body = await bodies.read(request)
-            return await run(space.serve(call))
-        space.check_room()
+            return await self._node.serve(space, call)
+        space.check_room(call.caller)
         with space.quotas.uploads.hold(call.caller, size):
             call.body = await bodies.read(request)
-            return await run(space.serve(call))
+            return await self._node.serve(space, call)
 
-    async def _stream(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
+    async def _stream(
+        self, request: web.BaseRequest, reply: Reply, party: Party
+    ) -> web.StreamResponse:
         assert reply.rest
         with closing(reply.rest):
             response = web.StreamResponse(headers=self._headers(reply))
@@ -191,7 +197,7 @@ class Server:
             while piece is not None and request.method != "HEAD":
                 await response.write(piece)
                 await give_way()
-                piece = await self._node.slicer.piece(reply.rest)
+                piece = await self._node.slicer.piece(reply.rest, party)
         return response
 
     def _headers(self, reply: Reply) -> dict[str, str]:

@@ -10,11 +10,19 @@ import click
 
 from gerede.errors import SetupError
 from gerede_node.cli.options import model_option, option
-from gerede_node.config import DEFAULT_API, DEFAULT_GOSSIP, Address, Config
+from gerede_node.config import (
+    DEFAULT_API,
+    DEFAULT_GOSSIP,
+    MIB_PER_HOUR,
+    REQUESTS_PER_MINUTE,
+    Address,
+    Config,
+)
 from gerede_node.keys import keep_secret, new_secret, read_secrets
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_RATE = click.IntRange(1, 10**12)
 
 
 class _AddressType(click.ParamType[Address]):
@@ -67,6 +75,8 @@ def _secrets(file: Path | None) -> list[str]:
 @option("--allow-host", multiple=True, help="A host name to answer to without tokens; repeatable.")
 @option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
 @option("--tls-key", type=_FILE, help="The certificate's key, if it has a file of its own.")
+@option("--requests-per-minute", type=_RATE, default=REQUESTS_PER_MINUTE, help="For each token.")
+@option("--mib-per-hour", type=_RATE, default=MIB_PER_HOUR, help="Of writes, for each token.")
 @model_option
 @option("--allow-faults", is_flag=True, help="Let an admin inject partitions and other faults.")
 @option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")

@@ -81,7 +81,7 @@ class _Inward:
         try:
             call = _ROUTER.call(request.method, request.target, request.body)
             call.caller = self._caller
-            return _Answer(await self._node.slicer.run(self._space.serve(call)))
+            return _Answer(await self._node.serve(self._space, call))
         except RequestError as error:
             return _Answer(problem(error))
 
@@ -95,6 +95,7 @@ class _Inward:
 class _Answer:
     def __init__(self, reply: Reply) -> None:
         self.status = reply.status
+        self.retry_after = (reply.headers or {}).get("Retry-After")
         self._body = BytesIO(reply.body)
 
     async def read(self) -> bytes:
