@@ -211,36 +211,42 @@ class Index:
         self._filed, self.tail_bytes, self._mapped = self.head, 0, 0
         self._tail, self._tail_map = [], {}
 
-    def select(self, term: str, after: int, lens: Lens, limit: int = PAGE_RECORDS) -> Page:
+    def select(
+        self, term: str, after: int, lens: Lens, limit: int = PAGE_RECORDS, also: str = ""
+    ) -> Page:
         """The next records under a term, in order of arrival, as they are seen through `lens`."""
-        seqs = self.seqs(term, after, limit)
+        seqs = self.seqs(term, after, limit, also)
         page = self.read(seqs, lens)
         if len(seqs) < limit and (not seqs or page.through == seqs[-1]):
             return Page(page.seqs, page.records, self.head, page.size)
         return page
 
     def scan(
-        self, term: str, lens: Lens, visit: Callable[[list[Record]], object], after: int = 0
+        self, term: str, lens: Lens, visit: Callable[[list[Record]], object], also: str = ""
     ) -> Work[None]:
         """Shows `visit` all the records under a term, a page at a time, up to the very last."""
+        after = 0
         while True:
-            page = self.select(term, after, lens)
+            page = self.select(term, after, lens, also=also)
             visit(page.records)
             if (after := page.through) == self.head:
                 return
             yield
 
-    def seqs(self, term: str, after: int, limit: int) -> list[int]:
-        """The next seqs under a term, void ones included."""
+    def seqs(self, term: str, after: int, limit: int, also: str = "") -> list[int]:
+        """The next seqs under a term, void ones included. With `also`, those under both."""
         self.versions.note(term)
         seqs: list[int] = []
         if after < self._filed:
             sql = """SELECT json_group_array(rowid) FROM
                      (SELECT rowid FROM filing WHERE filing MATCH ? AND rowid > ? LIMIT ?)"""
-            seqs = _decode_seqs(self._db.execute(sql, (term, after, limit)).get)
+            seqs = _decode_seqs(self._db.execute(sql, (f"{term} {also}", after, limit)).get)
         if self._mapped < len(self._tail):
             self._map_tail()
         if recent := self._tail_map.get(term):
+            if also:
+                few, many = sorted((recent, self._tail_map.get(also, [])), key=len)
+                recent = [it for it in few if many[bisect_right(many, it) - 1] == it]
             start = bisect_right(recent, after)
             seqs += recent[start : start + limit - len(seqs)]
         return seqs

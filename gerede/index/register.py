@@ -6,7 +6,7 @@ meets an id, a key or a target has the standing of everything around it worked o
 depends only on the set of records, and so not on their order.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,7 +27,8 @@ LATEST = "Z"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS id(name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS key(name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS target(name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS target(name TEXT, source TEXT, id TEXT, seq INTEGER,
+    PRIMARY KEY (name, source, id, seq)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS void(seq INTEGER PRIMARY KEY, since TEXT, since_by_others TEXT);
 """
 
@@ -105,7 +106,8 @@ class Register:
 
     def known(self, table: str, names: Sequence[str]) -> set[str]:
         """Those of the names that are in `id`, `key` or `target`."""
-        sql = f"SELECT name FROM carray(?) CROSS JOIN {table} ON name = value"
+        sql = f"""SELECT value FROM carray(?)
+                  WHERE EXISTS (SELECT 1 FROM {table} WHERE name = value)"""
         return set(column(self._db, sql, texts(names))) if names else set()
 
     def after_id(self, id: str, descending: bool, limit: int) -> list[tuple[str, int]]:
@@ -135,8 +137,9 @@ class Register:
             self._any_target = True
             for seq, record in zip(seqs, records, strict=True):
                 if isinstance(record, Retraction):
-                    self._db.execute("INSERT INTO target VALUES (?, ?)", (record.target, seq))
-                    doubtful.add(record.id)
+                    row = record.target, veil(record.source), record.id, seq
+                    self._db.execute("INSERT INTO target VALUES (?, ?, ?, ?)", row)
+                    doubtful.add(record.target)
         if self._any_target:
             doubtful |= self.known("target", ids)
         return [flip for id in self._around(doubtful) for flip in self._settle(id)]
@@ -205,14 +208,20 @@ class Register:
             return SUPERSEDED, SUPERSEDED
         if isinstance(record, Retraction):
             return None
-        retractions = [
-            retraction
-            for id in retries
-            for seq, _, retraction in self._held("target", id)
-            if self.with_id(retraction.id)[0].seq == seq
-            and self._retries(retraction)[0] == retraction.id
-        ]
-        if not retractions:
+        firsts = [it for id in retries for it in self._first_retractions(id)]
+        if not firsts:
             return None
-        by_others = (it.id for it in retractions if veil(it.source) != veil(record.source))
-        return min(it.id for it in retractions), min(by_others, default=NEVER)
+        by_others = (id for source, id in firsts if source != veil(record.source))
+        return min(id for _, id in firsts), min(by_others, default=NEVER)
+
+    def _first_retractions(self, target: str) -> Iterator[tuple[str, str]]:
+        """Each veiled source that has retracted an id, with the first time that counts."""
+        sql = """SELECT source, id, seq FROM target WHERE name = ? AND (source, id, seq) > (?, ?, ?)
+                 ORDER BY source, id, seq LIMIT 1"""
+        place = "", "", 0
+        while place := self._db.execute(sql, (target, *place)).get:
+            source, id, seq = place
+            body = self.with_id(id)[0]
+            if body.seq == seq and self._retries(body.record)[0] == id:
+                yield source, id
+                place = source, NEVER, 0

@@ -15,6 +15,10 @@ from gerede.replies import FactAnswer, KnowsAnswer, LineageItem, Reason
 
 # With several announcements of a fact, the one that got furthest gives the reason.
 _PROGRESS = get_args(Reason)
+# In place of a listener record.
+_OWN_WORD = ""
+# JSON takes integers of 64 bits.
+_WORD_BITS = 60
 
 # Announcers' weights. None stands for one that is muted.
 Weights = Mapping[str, float | None]
@@ -58,6 +62,10 @@ class Roster(Fold):
             if record.id > seat.latest.id:
                 seat.latest = record
 
+    def has_seated(self, agent: str, listener: str) -> bool:
+        """Whether a listener record stands, and with it the deliveries that rest on it."""
+        return agent in self.seats and listener in self.seats[agent].moves
+
 
 class Way(NamedTuple):
     """One way in which an agent came to know a fact."""
@@ -66,64 +74,106 @@ class Way(NamedTuple):
     source: str
     announcement: str | None
 
-    @property
-    def is_own_word(self) -> bool:
-        return self.since == self.announcement
-
 
 class Told(NamedTuple):
     source: str
     group: str
-    # A hash of its body, or nothing if it has none.
-    body: str
+    # The number of its body within the fact, or 0 if it has none.
+    body: int
+
+
+class Heard(Struct, array_like=True, gc=False):
+    """What has reached an agent through one listener record, or by its own word.
+
+    It takes a bit for each body, so a status that is announced all day stays small.
+    """
+
+    listener: str
+    group: str
+    # By announcer.
+    first: dict[str, Way] = {}
+    latest: str = ""
+    bodies: dict[int, int] = {}
+
+    def add(self, way: Way, announcement: str, body: int) -> None:
+        first = self.first.get(way.source)
+        if first is None or way < first:
+            self.first[way.source] = way
+        self.latest = max(self.latest, announcement)
+        word, bit = divmod(body, _WORD_BITS)
+        self.bodies[word] = self.bodies.get(word, 0) | 1 << bit
+
+    def has(self, body: int) -> bool:
+        word, bit = divmod(body, _WORD_BITS)
+        return bool(self.bodies.get(word, 0) >> bit & 1)
 
 
 class Fact(Fold):
     family = FACT
 
     announcements: dict[str, Told] = {}
+    # By hash: the number of each body. It depends on the order of arrival, so no answer shows it.
+    bodies: dict[str, int] = {}
     # By group and announcer: the id of the latest announcement.
     announcers: dict[str, dict[str, str]] = {}
-    # By agent: what it announced or absorbed.
-    first_hand: dict[str, list[Way]] = {}
-    # By agent and announcement: its deliveries, as (id, id of the listener record).
-    deliveries: dict[str, dict[str, list[tuple[str, str]]]] = {}
+    # By agent, and then by listener record and group.
+    heard: dict[str, dict[str, Heard]] = {}
+    # By agent: the first time that it absorbed the fact, and the id of the last.
+    absorbed: dict[str, tuple[Way, str]] = {}
+    # By announcement, while that is lacking: its deliveries, as (id, agent, listener record).
+    early: dict[str, list[tuple[str, str, str]]] = {}
 
     def add(self, record: Record) -> None:
         id, source = record.id, record.source
-        if isinstance(record, Announcement):
-            self.announcements[id] = Told(source, record.group, _hash(record.body))
+        if isinstance(record, Delivery):
+            self._hear(record.announcement, id, source, record.listener)
+        elif isinstance(record, Announcement):
+            self.announcements[id] = Told(source, record.group, self._number(record.body))
             latest = self.announcers.setdefault(record.group, {})
             latest[source] = max(latest.get(source, ""), id)
-            self.first_hand.setdefault(source, []).append(Way(id, source, id))
+            for made in ((id, source, _OWN_WORD), *self.early.pop(id, ())):
+                self._hear(id, *made)
         elif isinstance(record, Absorption):
-            self.first_hand.setdefault(record.about, []).append(Way(id, source, None))
-        elif isinstance(record, Delivery):
-            made = self.deliveries.setdefault(source, {}).setdefault(record.announcement, [])
-            made.append((id, record.listener))
+            way = Way(id, source, None)
+            first, last = self.absorbed.get(record.about, (way, id))
+            self.absorbed[record.about] = min(first, way), max(last, id)
+
+    def _number(self, body: Raw) -> int:
+        if body == NULL:
+            return 0
+        hash = blake2b(body, digest_size=8).hexdigest()
+        return self.bodies.setdefault(hash, len(self.bodies) + 1)
+
+    def _hear(self, announcement: str, id: str, agent: str, listener: str) -> None:
+        if (told := self.announcements.get(announcement)) is None:
+            self.early.setdefault(announcement, []).append((id, agent, listener))
+            return
+        routes = self.heard.setdefault(agent, {})
+        if (heard := routes.get(route := listener + told.group)) is None:
+            heard = routes[route] = Heard(listener, told.group)
+        heard.add(Way(id, told.source, announcement), announcement, told.body)
 
     def last_words(self) -> dict[str, str]:
         """By announcer: the id of its latest announcement, to whichever group."""
         return dict(sorted(it for latest in self.announcers.values() for it in latest.items()))
 
-    def delivered(self, agent: str, announcement: str, rosters: Mapping[str, Roster]) -> str | None:
-        """The id of the first delivery whose announcement and listener record both stand."""
-        made = self.deliveries.get(agent, {}).get(announcement)
-        if not made or announcement not in self.announcements:
-            return None
-        seat = rosters[self.announcements[announcement].group].seats.get(agent)
-        return min((id for id, listener in made if seat and listener in seat.moves), default=None)
-
-    def ways(self, agent: str, rosters: Mapping[str, Roster]) -> Iterator[Way]:
-        yield from self.first_hand.get(agent, ())
-        for announcement in self.deliveries.get(agent, ()):
-            if since := self.delivered(agent, announcement, rosters):
-                yield Way(since, self.announcements[announcement].source, announcement)
-
-    def _heeded(self, agent: str, rosters: Mapping[str, Roster], weights: Weights) -> Iterator[Way]:
+    def _standing(self, agent: str, rosters: Mapping[str, Roster], weights: Weights) -> list[Heard]:
         """A muted agent's announcement does not even count as its own knowledge."""
-        is_muted = weights.get(agent, 1.0) is None
-        return (it for it in self.ways(agent, rosters) if not (is_muted and it.is_own_word))
+        return [
+            it
+            for it in self.heard.get(agent, {}).values()
+            if (
+                weights.get(agent, 1.0) is not None
+                if it.listener == _OWN_WORD
+                else rosters[it.group].has_seated(agent, it.listener)
+            )
+        ]
+
+    def _ways(self, agent: str, standing: list[Heard]) -> Iterator[Way]:
+        if agent in self.absorbed:
+            yield self.absorbed[agent][0]
+        for heard in standing:
+            yield from heard.first.values()
 
     def knows(
         self,
@@ -133,7 +183,7 @@ class Fact(Fold):
         rosters: Mapping[str, Roster],
         weights: Weights,
     ) -> KnowsAnswer:
-        ways = self._heeded(agent, rosters, weights)
+        ways = self._ways(agent, self._standing(agent, rosters, weights))
         if announcer is not None:
             ways = (way for way in ways if way.announcement and way.source == announcer)
         if first := min(ways, default=None):
@@ -170,7 +220,7 @@ class Fact(Fold):
         ]
         heeded = [id for id in asked if weights[self.announcements[id].source] is not None]
         told = self.announcements[shown := max(heeded)] if heeded else None
-        involved = self.first_hand.keys() | self.deliveries.keys()
+        involved = self.heard.keys() | self.absorbed.keys()
         known_by = [
             it for it in sorted(involved) if self.knows(it, fact, announcer, rosters, weights)
         ]
@@ -199,7 +249,7 @@ class Fact(Fold):
     ) -> tuple[set[str], dict[str, Reason]]:
         """Who listens where these were announced, and why each lacks the latest one's body."""
         listeners, lacking = set(), dict[str, Reason]()
-        body = self.announcements[latest := max(ids)].body if ids else ""
+        body = self.announcements[latest := max(ids)].body if ids else 0
         for id in ids:
             source, group, own_body = self.announcements[id]
             for agent, seat in rosters[group].seats.items():
@@ -210,44 +260,24 @@ class Fact(Fold):
                     )
                     lacking[agent] = max(lacking.get(agent, why), why, key=_PROGRESS.index)
         for agent in listeners:
-            for way in self._heeded(agent, rosters, weights):
-                if way.announcement:
-                    has_it = self.announcements[way.announcement].body == body
-                else:
-                    # To have learnt it by itself since is as good as to have been told.
-                    has_it = way.since > latest
-                if has_it or not body:
-                    del lacking[agent]
-                    break
+            has_it = any(not body or it.has(body) for it in self._standing(agent, rosters, weights))
+            if not has_it and agent in self.absorbed:
+                # To have learnt it by itself since is as good as to have been told.
+                has_it = not body or self.absorbed[agent][1] > latest
+            if has_it:
+                del lacking[agent]
         return listeners, lacking
 
     def lineage_item(
         self, agent: str, fact: str, rosters: Mapping[str, Roster], body_of: Bodies
     ) -> LineageItem | None:
         """The fact as the agent has it: never with a body that did not reach it."""
-        ways = list(self.ways(agent, rosters))
-        if not ways:
+        standing = self._standing(agent, rosters, {})
+        if (first := min(self._ways(agent, standing), default=None)) is None:
             return None
-        heard = max((way.announcement or "" for way in ways), default="")
-        first = min(ways)
+        heard = max((it.latest for it in standing), default="")
         body, told = (body_of(heard), self.announcements[heard].source) if heard else (NULL, None)
         return LineageItem(fact, first.source, first.since, body, told)
-
-    def brought_by(
-        self, record: Record, rosters: Mapping[str, Roster], body_of: Bodies
-    ) -> LineageItem | None:
-        """The fact as one of its records brought it to an agent, unless that was in vain."""
-        if isinstance(record, Announcement):
-            return LineageItem(record.fact, record.source, record.id, record.body, record.source)
-        if isinstance(record, Absorption):
-            return LineageItem(record.fact, record.source, record.id, NULL)
-        assert isinstance(record, Delivery)
-        if self.delivered(record.source, record.announcement, rosters) != record.id:
-            return None
-        announcer = self.announcements[record.announcement].source
-        return LineageItem(
-            record.fact, announcer, record.id, body_of(record.announcement), announcer
-        )
 
 
 def _held_up(seat: Seat | None, announcement: str, weight: float | None) -> Reason:
@@ -257,10 +287,6 @@ def _held_up(seat: Seat | None, announcement: str, weight: float | None) -> Reas
     if announcement < seat.due_after():
         return "joined_later"
     return "withheld" if seat.refuses(weight) else "awaiting_delivery"
-
-
-def _hash(body: Raw) -> str:
-    return "" if body == NULL else blake2b(body, digest_size=8).hexdigest()
 
 
 class Lineage(Fold):

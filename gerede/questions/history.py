@@ -16,7 +16,7 @@ from gerede.records.ids import NEVER, last_id_at
 from gerede.records.kinds import Delivery, Listener
 from gerede.records.subjects import LINEAGE, subject
 from gerede.replies import LineageItem, Listing
-from gerede.views.facts import circulation
+from gerede.views.facts import brought_by
 from gerede.views.views import Views
 from gerede.work import Work, done
 
@@ -158,9 +158,7 @@ def inbox(views: Views, page: Paged, agent: str, now_ms: int) -> Work[Listing[Li
             causes = [it.announcement, it.listener] if isinstance(it, Delivery) else []
             if it.id > recent and not index.holds(causes):
                 return Listing(items, cursor_at(index.log, seq - 1))
-            if name := getattr(it, "fact", None):
-                fact, rosters, _ = yield from circulation(views, name, False)
-                items += filter(None, [fact.brought_by(it, rosters, views.body_of)])
+            items += filter(None, [(yield from brought_by(views, it))])
             yield
         if (after := found.through) == index.head:
             break

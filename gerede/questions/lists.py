@@ -26,7 +26,7 @@ from gerede.questions.queries import (
     cursor,
     kind_term,
 )
-from gerede.records.kinds import Delivery, Record, Resolution, Row, Statement
+from gerede.records.kinds import Record, Resolution, Row, Statement
 from gerede.records.subjects import (
     CASE,
     CASE_TYPE,
@@ -48,7 +48,7 @@ from gerede.replies import (
     RowAnswer,
     TrustAnswer,
 )
-from gerede.views.facts import circulation
+from gerede.views.facts import brought_by
 from gerede.views.periods import FIRST, LAST
 from gerede.views.views import Views
 from gerede.work import Work
@@ -206,10 +206,7 @@ def lineage(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]
 
 def unread(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]:
     def item(id: str) -> Work[LineageItem | None]:
-        delivery = views.index.register.with_id(id)[0].record
-        assert isinstance(delivery, Delivery)
-        fact, rosters, _ = yield from circulation(views, delivery.fact, False)
-        return fact.brought_by(delivery, rosters, views.body_of)
+        return brought_by(views, views.index.register.with_id(id)[0].record)
 
     after = page.start(str, "")
     ids = sorted(it for it in (yield from views.folds.of(Lineage, agent)).unread if it > after)

@@ -20,6 +20,7 @@ from gerede.records.subjects import (
     AGENT,
     CASE_TYPE,
     CLAIM,
+    DELIVERED,
     FACT,
     GROUP,
     JOURNAL,
@@ -485,7 +486,8 @@ class Delivery(Record, tag="delivery", kw_only=True):
     listener: Id
 
     def subjects(self) -> tuple[str, ...]:
-        return subject(FACT, self.fact), subject(LINEAGE, self.source)
+        told = subject(DELIVERED, self.announcement)
+        return subject(FACT, self.fact), subject(LINEAGE, self.source), told
 
 
 class Receipt(Personal, tag="receipt", kw_only=True):

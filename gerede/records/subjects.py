@@ -17,11 +17,13 @@ GROUP = "g"
 POLICY = "p"
 LESSON = "m"
 RESTRAINT = "x"
-# Every record is also filed under its source and its kind, an outcome under its players, and all
-# that the ratings follow under one more term. These have no fold.
+# Every record is also filed under its source and its kind, an outcome under its players, a
+# delivery under its announcement, and all that the ratings follow under one more term. These have
+# no fold.
 SOURCE = "s"
 KIND = "k"
 PLAYER = "r"
+DELIVERED = "e"
 RATED = "v"
 
 # No name holds a control character, so one can part a case from its type.

@@ -47,10 +47,11 @@ class Chores:
                     yield sleep(_CATCH_UP_CHECK_S)
                     continue
                 try:
-                    deliveries = yield from store.attempt(lambda _: store.courier.owed())
-                    if deliveries and not exchange.is_catching_up(self._clock()):
-                        yield from self._writer.write(deliveries)
-                    else:
+                    batches = yield from store.attempt(lambda _: store.courier.owed())
+                    for batch in batches:
+                        if not exchange.is_catching_up(self._clock()):
+                            yield from self._writer.write(batch)
+                    if not batches:
                         yield sleep(0.0)
                 except (DiskFull, Overloaded):
                     yield sleep(1.0)

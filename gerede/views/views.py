@@ -29,7 +29,7 @@ from gerede.work import Work
 
 # Raise this with a change to the index, or to what a fold makes of a record. A new kind of record,
 # or a new field in a kind or a fold, has the views made again by itself.
-_REVISION = 3
+_REVISION = 4
 _SHAPES = [it.__struct_fields__ for it in (*KIND_NAMES, *FAMILIES.values())]
 VERSION = crc32(repr((_REVISION, sorted(_SHAPES))).encode())
 

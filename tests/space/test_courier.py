@@ -57,7 +57,7 @@ def test_deliveries_come_in_bounded_batches_and_none_is_lost_or_doubled(desk, mo
     monkeypatch.setattr(courier, "MAX_BATCH", 7)
     agents, facts = [f"a{n}" for n in range(10)], [f"f{n}" for n in range(5)]
     desk.write(*map(listen, agents), *map(announce, facts))
-    assert len(finish(desk.store.courier.owed())) == 7
+    assert list(map(len, finish(desk.store.courier.owed()))) == [7, 3]
     desk.store.save()
     desk.restart()
     assert all(knows(desk, fact, agent) is True for fact in facts for agent in agents)

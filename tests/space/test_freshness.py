@@ -21,7 +21,7 @@ from gerede.index.versions import Kept
 from gerede.model.agents import Dossier, Restraints
 from gerede.model.claims import Claim
 from gerede.questions import answers, history, learning, lists, runs
-from gerede.questions.queries import ClaimsQuery, ReviewQuery
+from gerede.questions.queries import ClaimsQuery, Paged, ReviewQuery
 from gerede.records.ids import last_id_at
 from gerede.records.roles import OWNER
 from gerede.records.values import veil
@@ -185,6 +185,18 @@ def feeds_and_waits_are_woken(open_desk):
     ]
     desk.write(vote())
     assert all(result.is_outdated for result in results)
+
+
+@story
+def an_inbox_is_woken_by_the_announcement_that_its_delivery_overtook(open_desk):
+    home, third = open_desk(), open_desk()
+    home.write(record("listener", "ear"), record("announcement", "s", fact="f"))
+    home.deliver()
+    listener, announcement, delivery = home.store.index.lines([1, 2, 3])
+    third.receive(listener, delivery)
+    inbox = tracked(third, lists.unread, Paged(), "ear")
+    third.receive(announcement)
+    assert inbox.is_outdated
 
 
 @story
@@ -410,7 +422,7 @@ OTHER_GUARDS = [
     (Folds.at, "if run.through == _CURRENT:", "if False:"),
     (Views.apply, "None if change.flips else self._roll", "self._roll"),
     (Views.apply, "follower.apply(change)", "pass"),
-    (Courier.apply, "WHERE name = ?", "WHERE name = ? AND 0"),
+    (Courier.apply, " if name not in agents", ""),
     (Courier.apply, "if not holds(visit)", "if False"),
     (Store._apply, "self._past.pop(id)", "pass"),
     (Space.kept, "not self._store.trouble and ", ""),

@@ -54,7 +54,7 @@ def test_no_delivery_rests_on_the_record_with_which_its_agent_left(desk, pause):
         desk.write(left)
         return (yield from owed)
 
-    assert {delivery.listener for delivery in finish(leaving())} == {joined}
+    assert {delivery.listener for delivery in finish(leaving())[0]} == {joined}
 
 
 def test_an_agent_that_has_left_is_owed_nothing(desk):

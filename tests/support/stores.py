@@ -66,7 +66,8 @@ class Desk:
 
     def deliver(self):
         while self.store.courier.has_work:
-            self._write(finish(self.store.courier.owed()))
+            for batch in finish(self.store.courier.owed()):
+                self._write(batch)
 
     def receive(self, *lines):
         """Takes lines as one block from a peer."""
