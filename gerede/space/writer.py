@@ -39,6 +39,7 @@ _LINGER_S = 0.004
 _CROWD = 4
 _ENOUGH_RECORDS = 512
 _ENOUGH_PEER_BYTES = 64 << 10
+_CLOSING = "this space is being closed"
 _REPAIR_RETRY_S = 5.0
 
 _id_of = attrgetter("id")
@@ -119,7 +120,7 @@ class Writer:
     def write(self, records: Sequence[Record], confirm: bool = False) -> Task[Write]:
         """Returns once the records are on disk and visible to reads."""
         if self._stopping.rung:
-            raise Overloaded("this space is being closed")
+            raise Overloaded(_CLOSING)
         self._writes.append(write := Write(records, confirm, self._clock().monotonic_s))
         self._queued_records += len(records)
         self._stir()
@@ -177,6 +178,9 @@ class Writer:
                 yield from self._commit(committed)
             if not (self._writes or self._persists or self._is_new(members)):
                 self._stirred = Bell()
+        # They were waiting for a repair.
+        for write in self._writes:
+            write.refuse(Overloaded(_CLOSING))
 
     def save_views(self) -> None:
         try:

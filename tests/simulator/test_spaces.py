@@ -1,9 +1,12 @@
 """Spaces that are closed while idle still get their turn."""
 
 import json
+from itertools import repeat
 
+from gerede.errors import Damaged
 from gerede.simulator import steps, workload
 from gerede.space import spaces
+from gerede.work import sleep
 
 
 def is_closed(world):
@@ -34,3 +37,17 @@ def test_entries_expire_in_a_space_that_nobody_uses(start_world):
     world.scheduler.run(45)
     world.open("red")
     assert json.loads(world.running["n2"].ask("records?kind=entry", "red"))["items"] == []
+
+
+def test_a_write_that_waits_for_a_repair_is_refused_when_its_space_is_deleted(start_world):
+    world = start_world(1)
+    steps.CreateSpace("red", "n1").play(world)
+    world.open("red")
+    store = world.running["n1"].host.spaces.ready("red")._store
+    store.directory.mend = lambda _: repeat(sleep(0.1))
+    store.suspect(Damaged("a bit has flipped"), store.views)
+    write = world.write("n1", [{"kind": "entry", "source": "a", "text": "t"}], space="red")
+    world.scheduler.run(0.5)
+    steps.DeleteSpace("red", "n1").play(world)
+    world.settle()
+    assert write.error == "this space is being closed"
