@@ -16,15 +16,18 @@ T = TypeVar("T")
 
 # What a probability rests on.
 Basis = Literal["resolution", "truths", "agreement", "weights"]
+# Why a record has no part in its case's snapshot.
+Ignored = Literal["retracted", "late", "misfit", "muted"]
 Shape = Literal["cycle", "failure", "prose"]
 
 MAX_MEMBERS = 2000
 _CENTURY_MS = 100 * 365 * 24 * 3600 * 1000
 
 
-class Listing(Struct, Generic[T]):
+class Listing(Struct, Generic[T], omit_defaults=True):
     items: list[T]
     next: str | None
+    partial: Annotated[bool, Meta(description="Only some were ranked")] = False
 
 
 class Masses(Struct, frozen=True, gc=False):
@@ -333,6 +336,13 @@ class RowAnswer(Struct):
     note: str | None
     late: bool
     retracted: bool
+
+
+class CaseEvent(Struct):
+    """A `record` as stored. A `misfit` is a row that the type as now defined has no place for."""
+
+    record: Any
+    ignored: Ignored | None
 
 
 class Scores(Struct, omit_defaults=True):
@@ -659,6 +669,8 @@ class Status(Struct):
     space: str = "default"
     # The ids of the erasures and expiries that this node holds and has yet to carry out.
     erasing: list[str] = []
+    # What another node gives as `--join`. None if this one takes no peers.
+    gossip: str | None = None
 
 
 class SpaceAnswer(Struct):
@@ -674,11 +686,17 @@ class ErasurePreview(Struct):
 
 
 class Identity(Struct):
-    """The name is null where no token was given, and the space for a caller of the cluster."""
+    """The name is null where no token was given, and the space for a caller of the cluster.
+
+    `posts` are the paths below /v1 that it may post to. With `signs_for_others` it may write as
+    any source, and retract anyone's record.
+    """
 
     name: str | None
     role: str
     space: str | None = None
+    posts: list[str] = []
+    signs_for_others: bool = False
 
 
 class Problem(Struct):

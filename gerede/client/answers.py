@@ -6,6 +6,7 @@ Account = replies.AccountAnswer
 BestSource = replies.BestSource
 Candidate = replies.Candidate
 Case = replies.CaseAnswer
+CaseEvent = replies.CaseEvent
 CaseType = replies.CaseTypeAnswer
 Claim = replies.ClaimAnswer
 Coherence = replies.Coherence

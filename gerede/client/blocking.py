@@ -111,6 +111,7 @@ class Client(Base):
     case = _blocks(AsyncClient.case)
     cases = _iterates(AsyncClient.cases)
     rows = _iterates(AsyncClient.rows)
+    case_history = _iterates(AsyncClient.case_history)
     evaluate = _blocks(AsyncClient.evaluate)
     evaluate_claims = _blocks(AsyncClient.evaluate_claims)
     review = _iterates(AsyncClient.review)

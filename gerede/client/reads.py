@@ -32,22 +32,26 @@ class Reads(Core):
         self,
         *,
         prefix: str | None = None,
+        contains: str | None = None,
         source: str | None = None,
         min_conflict: float | None = None,
         resolved: bool | None = None,
         order: Literal["name", "conflict"] = "name",
+        ranked: int | None = None,
         limit: int | None = None,
         as_of: Time = None,
     ) -> Items[answers.Claim]:
-        """The claims that pass the filters."""
+        """The claims that pass the filters. By conflict, only the `ranked` most evenly split."""
         return self._all(
             answers.Claim,
             "claims",
             prefix=prefix or None,
+            contains=contains,
             source=source,
             min_conflict=min_conflict,
             resolved=resolved,
             order=order,
+            ranked=ranked,
             limit=limit,
             as_of=as_of,
         )
@@ -59,10 +63,18 @@ class Reads(Core):
         return await self._one(answers.Trust, "trust", agent, topic=topic, as_of=as_of)
 
     def ranking(
-        self, *, alarm: str | None = None, limit: int | None = None, as_of: Time = None
+        self,
+        *,
+        contains: str | None = None,
+        alarm: str | None = None,
+        order: str | None = None,
+        reverse: bool = False,
+        limit: int | None = None,
+        as_of: Time = None,
     ) -> Items[answers.Trust]:
-        """The agents, heaviest first."""
-        return self._all(answers.Trust, "trust", alarm=alarm, limit=limit, as_of=as_of)
+        """The agents, heaviest first unless another `order` is given."""
+        query = {"contains": contains, "alarm": alarm, "order": order, "reverse": reverse or None}
+        return self._all(answers.Trust, "trust", limit=limit, as_of=as_of, **query)
 
     def derivations(
         self, agent: str, *, limit: int | None = None, as_of: Time = None
@@ -106,6 +118,7 @@ class Reads(Core):
         self,
         type: str,
         *,
+        contains: str | None = None,
         closed: bool | None = None,
         contested: bool | None = None,
         limit: int | None = None,
@@ -116,6 +129,7 @@ class Reads(Core):
             answers.Case,
             "cases",
             type,
+            contains=contains,
             closed=closed,
             contested=contested,
             limit=limit,
@@ -135,6 +149,19 @@ class Reads(Core):
         return self._all(
             answers.Row, "cases", type, case, "rows", order=order, limit=limit, as_of=as_of
         )
+
+    def case_history(
+        self,
+        type: str,
+        case: str,
+        *,
+        order: Order = "oldest",
+        limit: int | None = None,
+        as_of: Time = None,
+    ) -> Items[answers.CaseEvent]:
+        """Every record of a case, each with why it is ignored, if it is."""
+        names = "cases", type, case, "history"
+        return self._all(answers.CaseEvent, *names, order=order, limit=limit, as_of=as_of)
 
     async def evaluate(self, type: str, *, as_of: Time = None) -> answers.Evaluation:
         """How often a type's fused slots are right, and how well they are calibrated."""
@@ -192,10 +219,16 @@ class Reads(Core):
         return await self._one(answers.Fact, "facts", fact, as_of=as_of, **query)
 
     def facts(
-        self, *, prefix: str | None = None, limit: int | None = None, as_of: Time = None
+        self,
+        *,
+        prefix: str | None = None,
+        contains: str | None = None,
+        limit: int | None = None,
+        as_of: Time = None,
     ) -> Items[answers.Fact]:
         """The facts, by name."""
-        return self._all(answers.Fact, "facts", prefix=prefix or None, limit=limit, as_of=as_of)
+        query = {"prefix": prefix or None, "contains": contains}
+        return self._all(answers.Fact, "facts", limit=limit, as_of=as_of, **query)
 
     def lineage(
         self, agent: str, *, limit: int | None = None, as_of: Time = None
@@ -219,6 +252,10 @@ class Reads(Core):
         kind: str | None = None,
         source: str | None = None,
         claim: str | None = None,
+        type: str | None = None,
+        case: str | None = None,
+        fact: str | None = None,
+        agent: str | None = None,
         order: Order = "oldest",
         live: bool = False,
         limit: int | None = None,
@@ -230,6 +267,10 @@ class Reads(Core):
             kind=kind,
             source=source,
             claim=claim,
+            type=type,
+            case=case,
+            fact=fact,
+            agent=agent,
             order=order,
             live=live,
             limit=limit,
@@ -241,7 +282,7 @@ class Reads(Core):
         return await self._one(dict, "policy", as_of=as_of)
 
     async def whoami(self) -> answers.Identity:
-        """The name and role that the token gives."""
+        """The name and role that the token gives, and what it may write."""
         return await self._one(answers.Identity, "whoami")
 
     async def _one(self, type: type[T], /, *names: str, **query: Any) -> T:

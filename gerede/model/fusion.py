@@ -61,7 +61,7 @@ def fused(
         learnt_from=learnt_from,
         belief=from_quire(sum(it.evidence for it in chosen)) / whole,
         uncertainty=PRIOR_WEIGHT / whole,
-        contested=len(leads) > 1 and 2 * leads[1] >= leads[0],
+        contested=truth is None and len(leads) > 1 and 2 * leads[1] >= leads[0],
         truth=Raw(truth) if truth else NULL,
         candidates=[
             Candidate(

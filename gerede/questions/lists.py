@@ -1,42 +1,37 @@
 """Answers by the page."""
 
-from bisect import bisect_right
+from bisect import insort
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from types import UnionType
 from typing import TypeVar
 
-from msgspec import Raw
-
-from gerede.errors import Invalid
 from gerede.index.index import KIND_TERMS
-from gerede.model.cases import CaseFile, Definition
+from gerede.model.cases import Definition
 from gerede.model.knowledge import Lineage
 from gerede.questions import answers
-from gerede.questions.history import by_id
 from gerede.questions.queries import (
     CasesQuery,
     ClaimsQuery,
     FactsQuery,
-    HistoryQuery,
     Paged,
-    RecordsQuery,
-    TrustQuery,
     cursor,
-    kind_term,
 )
-from gerede.records.kinds import Delivery, Record, Resolution, Row, Statement
+from gerede.records.kinds import Delivery, Record, Resolution, Statement
 from gerede.records.subjects import (
     CASE,
     CASE_TYPE,
     CLAIM,
     FACT,
     SOURCE,
+    case_of,
     case_subject,
     name_of,
     subject,
 )
+from gerede.records.values import is_memory_name
 from gerede.replies import (
     CaseAnswer,
     CaseTypeAnswer,
@@ -45,8 +40,6 @@ from gerede.replies import (
     FactAnswer,
     LineageItem,
     Listing,
-    RowAnswer,
-    TrustAnswer,
 )
 from gerede.views.facts import circulation
 from gerede.views.periods import FIRST, LAST
@@ -58,23 +51,7 @@ K = TypeVar("K")
 
 # A filter that rejects this many in a row ends its page early, with a cursor to go on from.
 MAX_REJECTED = 20_000
-# How many claims are ranked by their conflict.
-MAX_RANKED = 1000
 _HURRIED_STEPS = 2000
-# The records with some start of a key are sorted for each page.
-_MAX_KEYED = 10_000
-
-
-def trust(views: Views, page: TrustQuery) -> Work[Listing[TrustAnswer]]:
-    weights = yield from views.trust.weights((yield from views.agents()))
-    ranking = sorted((-weight, agent) for agent, weight in weights.items())
-    start = bisect_right(ranking, page.start(tuple[float, str], (-2.0, "")))
-
-    def answer(key: tuple[float, str]) -> Work[TrustAnswer | None]:
-        found = yield from views.trust.answer(key[1])
-        return found if page.alarm in (None, *found.alarms) else None
-
-    return (yield from paginate(page, ranking[start:], answer))
 
 
 def derivations(views: Views, page: Paged, agent: str) -> Work[Listing[Derivation]]:
@@ -116,29 +93,43 @@ def _claim_terms(views: Views, wanted: ClaimsQuery, after: str) -> Work[Iterable
 
 
 def _passing_claim(views: Views, wanted: ClaimsQuery, term: str) -> Work[ClaimAnswer | None]:
+    is_named_so = wanted.admits(name := name_of(term))
+    if not (is_named_so or is_memory_name(name)):
+        return None
     found = yield from answers.about(views, term)
     if not isinstance(found, ClaimAnswer) or found.conflict < wanted.min_conflict:
+        return None
+    # People know a memory by its text.
+    if not (is_named_so or wanted.admits(found.text or "")):
         return None
     return found if wanted.resolved in (None, found.truth is not None) else None
 
 
 def _conflicts(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     """Of the claims whose sources are most evenly split, the most conflicted first."""
-    yield from islice(views.disputes.catch_up(), _HURRIED_STEPS if page.hurried else None)
+    steps = views.disputes.catch_up()
+    yield from islice(steps, _HURRIED_STEPS if page.hurried else None)
+    is_partial = any(True for _ in steps)
     terms = views.disputes.ranked(subject(CLAIM, page.prefix or ""))
     if page.source is not None or page.resolved:
         terms = filter(set((yield from _claim_terms(views, page, ""))).__contains__, terms)
-    ranking: dict[tuple[float, str], ClaimAnswer] = {}
+    after, ranked = page.start(tuple[float, str], (-2.0, "")), set[str]()
+    best: list[tuple[tuple[float, str], ClaimAnswer]] = []
     for term in terms:
         if (found := (yield from _passing_claim(views, page, term))) and found.conflict:
-            ranking[-found.conflict, found.claim] = found
-            if len(ranking) == MAX_RANKED:
+            if len(ranked) == page.ranked:
+                is_partial = True
                 break
+            key = -found.conflict, found.claim
+            # A write meanwhile may have moved it down the index, so that it comes twice.
+            if key > after and found.claim not in ranked:
+                insort(best, (key, found), key=itemgetter(0))
+                del best[page.limit + 1 :]
+            ranked.add(found.claim)
         yield
-    after = page.start(tuple[float, str], (-2.0, ""))
-    keys = sorted(key for key in ranking if key > after)
-    shown = keys[: page.limit]
-    return Listing([ranking[key] for key in shown], cursor(shown[-1]) if shown != keys else None)
+    shown = best[: page.limit]
+    next = cursor(shown[-1][0]) if len(best) > page.limit else None
+    return Listing([it for _, it in shown], next, is_partial)
 
 
 def case_types(views: Views, page: Paged) -> Work[Listing[CaseTypeAnswer]]:
@@ -153,7 +144,7 @@ def case_types(views: Views, page: Paged) -> Work[Listing[CaseTypeAnswer]]:
 
 def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]]:
     def answer(term: str) -> Work[CaseAnswer | None]:
-        found = yield from answers.about(views, term)
+        found = page.admits(case_of(term)[1]) and (yield from answers.about(views, term))
         if not isinstance(found, CaseAnswer) or page.closed not in (None, found.closed):
             return None
         disputed = any(getattr(it, "contested", False) for it in found.slots.values())
@@ -166,36 +157,11 @@ def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]
 
 def facts(views: Views, page: FactsQuery) -> Work[Listing[FactAnswer]]:
     def answer(term: str) -> Work[FactAnswer | None]:
-        found = yield from answers.about(views, term)
+        found = page.admits(name_of(term)) and (yield from answers.about(views, term))
         return found if isinstance(found, FactAnswer) else None
 
     terms = views.index.terms(subject(FACT, page.prefix or ""), after_term(page, FACT))
     return paginate(page, terms, answer, name_of)
-
-
-def rows(views: Views, page: HistoryQuery, type: str, case: str) -> Work[Listing[RowAnswer]]:
-    yield from answers.defined(views, type)
-    cut = (yield from views.folds.of(CaseFile, type, case)).cut
-    lens = views.lens.history()
-    terms, after = [case_subject(type, case), KIND_TERMS[Row]], page.start(str, "")
-    held, more = yield from by_id(views.index, lens, terms, after, page.limit, page.is_newest_first)
-    retracted = views.index.register.hidden([it.seq for it in held], views.lens)
-    items = [
-        RowAnswer(
-            it.id,
-            it.source,
-            it.at,
-            it.slot,
-            it.value,
-            it.belief,
-            it.note,
-            it.id > cut,
-            seq in retracted,
-        )
-        for seq, _, it in held
-        if isinstance(it, Row)
-    ]
-    return Listing(items, cursor(items[-1].id) if more else None)
 
 
 def lineage(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]:
@@ -214,28 +180,6 @@ def unread(views: Views, page: Paged, agent: str) -> Work[Listing[LineageItem]]:
     after = page.start(str, "")
     ids = sorted(it for it in (yield from views.folds.of(Lineage, agent)).unread if it > after)
     return (yield from paginate(page, ids, item))
-
-
-def records(views: Views, page: RecordsQuery) -> Work[Listing[Raw]]:
-    terms = [kind_term(page.kind)] if page.kind is not None else []
-    terms += [subject(SOURCE, page.source)] if page.source else []
-    terms += [subject(CLAIM, page.claim)] if page.claim else []
-    lens, after = views.lens if page.live else views.lens.raw(), page.start(str, "")
-    held, more = yield from by_id(
-        views.index, lens, terms, after, page.limit, page.is_newest_first, _keyed(views, page)
-    )
-    return Listing([Raw(it.line) for it in held], cursor(held[-1].record.id) if more else None)
-
-
-def _keyed(views: Views, page: RecordsQuery) -> list[int] | None:
-    if page.key_prefix is None:
-        return None
-    if page.source is None:
-        raise Invalid("a key belongs to its source, so `key_prefix` goes with `source`")
-    seqs = views.index.register.with_key_prefix(page.key_prefix, _MAX_KEYED + 1)
-    if len(seqs) > _MAX_KEYED:
-        raise Invalid(f"over {_MAX_KEYED:,} keys begin so; give a longer `key_prefix`")
-    return seqs
 
 
 def paginate(

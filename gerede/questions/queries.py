@@ -10,7 +10,7 @@ from gerede.errors import Invalid
 from gerede.model.trust import Alarm
 from gerede.records.ids import last_id_at, milliseconds
 from gerede.records.kinds import KIND_NAMES
-from gerede.records.subjects import KIND, subject
+from gerede.records.subjects import CLAIM, KIND, case_subject, subject
 from gerede.records.values import Fraction, Id, Name, Time
 
 K = TypeVar("K")
@@ -18,6 +18,9 @@ K = TypeVar("K")
 MAX_WAIT_S = 300
 
 WaitTime = Annotated[float, Meta(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news")]
+Part = Annotated[
+    str, Meta(max_length=512, description="Only names that contain this, in any letter case")
+]
 KindName = Annotated[str, Meta(extra_json_schema={"enum": sorted(KIND_NAMES.values())})]
 
 
@@ -80,7 +83,14 @@ class ReviewQuery(Paged, frozen=True, kw_only=True):
     type: Annotated[Name | None, Meta(description="Only the cases of this type")] = None
 
 
-class ClaimsQuery(Paged, frozen=True, kw_only=True):
+class NamesQuery(Paged, frozen=True, kw_only=True):
+    contains: Part = ""
+
+    def admits(self, name: str) -> bool:
+        return self.contains.casefold() in name.casefold()
+
+
+class ClaimsQuery(NamesQuery, frozen=True, kw_only=True):
     prefix: Name | None = None
     source: Name | None = None
     min_conflict: Fraction = 0.0
@@ -89,10 +99,18 @@ class ClaimsQuery(Paged, frozen=True, kw_only=True):
     hurried: Annotated[
         bool, Meta(description="With `order=conflict`: may overlook claims that were just written")
     ] = False
+    ranked: Annotated[
+        int, Meta(ge=1, description="With `order=conflict`: how many of the most evenly split")
+    ] = 1000
 
 
-class TrustQuery(Paged, frozen=True, kw_only=True):
+class TrustQuery(NamesQuery, frozen=True, kw_only=True):
+    agent: Annotated[Name | None, Meta(description="Only this one, if it is known")] = None
     alarm: Alarm | None = None
+    order: Literal[
+        "weight", "name", "rating", "deviation", "outcomes", "record", "coherence", "alarms"
+    ] = "weight"
+    reverse: bool = False
 
 
 class RunsQuery(Paged, frozen=True, kw_only=True):
@@ -103,7 +121,7 @@ class StepsQuery(Paged, frozen=True, kw_only=True):
     first: Annotated[int, Meta(ge=1, description="The number of the step to begin with")] = 1
 
 
-class CasesQuery(Paged, frozen=True, kw_only=True):
+class CasesQuery(NamesQuery, frozen=True, kw_only=True):
     closed: bool | None = None
     contested: bool | None = None
 
@@ -120,8 +138,24 @@ class RecordsQuery(HistoryQuery, frozen=True, kw_only=True):
     kind: KindName | None = None
     source: Name | None = None
     claim: Name | None = None
+    type: Annotated[Name | None, Meta(description="Alone: its definitions and aliases")] = None
+    case: Annotated[Name | None, Meta(description="With `type`")] = None
+    fact: Name | None = None
+    agent: Annotated[Name | None, Meta(description="With `kind`: whom it is about")] = None
     key_prefix: Annotated[Name | None, Meta(description="With `source`: how the key begins")] = None
     live: Annotated[bool, Meta(description="Leave out retracted records and retries")] = False
+
+
+class SubjectQuery(Timed, frozen=True, kw_only=True):
+    claim: Name | None = None
+    type: Name | None = None
+    case: Annotated[Name | None, Meta(description="With `type`")] = None
+
+    @property
+    def subject(self) -> str | None:
+        if self.type and self.case:
+            return case_subject(self.type, self.case)
+        return self.claim and subject(CLAIM, self.claim)
 
 
 class SearchQuery(Paged, frozen=True, kw_only=True):
@@ -157,7 +191,7 @@ class FactQuery(KnowsQuery, frozen=True, kw_only=True):
     explain: bool = False
 
 
-class FactsQuery(Paged, frozen=True, kw_only=True):
+class FactsQuery(NamesQuery, frozen=True, kw_only=True):
     prefix: Name | None = None
 
 

@@ -12,6 +12,8 @@ from gerede.questions import (
     learning,
     lists,
     queries,
+    ranking,
+    records,
     runs,
     scores,
     search,
@@ -72,8 +74,8 @@ QUESTIONS = [
     ),
     Question(
         "/v1/trust",
-        "Agents, by weight.",
-        lists.trust,
+        "Agents, by weight or in another `order`.",
+        ranking.agents,
         Listing[replies.TrustAnswer],
         queries.TrustQuery,
     ),
@@ -178,8 +180,15 @@ QUESTIONS = [
     Question(
         "/v1/cases/{type}/{case}/rows",
         "Every row of a case, oldest first.",
-        lists.rows,
+        records.rows,
         Listing[replies.RowAnswer],
+        queries.HistoryQuery,
+    ),
+    Question(
+        "/v1/cases/{type}/{case}/history",
+        "A case's rows, resolutions, aliases and closings, each with why it is ignored, if it is.",
+        records.case_history,
+        Listing[replies.CaseEvent],
         queries.HistoryQuery,
     ),
     Question(
@@ -229,7 +238,7 @@ QUESTIONS = [
     Question(
         "/v1/records",
         "Records as stored, by id.",
-        lists.records,
+        records.records,
         Listing[AnyRecord],
         queries.RecordsQuery,
     ),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from gerede.errors import RequestError, ScenarioError
-from gerede.records.kinds import Entry, Memory, Record
+from gerede.records.kinds import CaseRecord, Entry, Memory, Record
 from gerede.records.subjects import CASE, CLAIM, FACT, JOURNAL, PLAYER, names_of
 from gerede.records.values import memory_name
 from gerede.simulator.process import ROUTER
@@ -66,6 +66,8 @@ def survey(records: Iterable[Record]) -> list[str]:
         paths.add(_path("trust", record.source, "derivations"))
         if isinstance(record, Entry) and record.run:
             paths.add(_path("agents", record.about, "runs"))
+        if isinstance(record, CaseRecord):
+            paths.add(_path("cases", record.type, record.case, "history"))
         if path := topic(record):
             paths |= {path, path + _PATHS[record.subjects()[0][0]][1]}
     # Some are asked for twice: only a plain reply is kept.

@@ -46,12 +46,19 @@ def authorise_by_history(caller: Caller, records: Sequence[Record], views: Views
                     raise refusal(index, "target", _OF_CLUSTER, Forbidden)
             elif target.source != caller.name or target.role > caller.role:
                 raise refusal(index, "target", "only an admin may retract this record", Forbidden)
-        elif isinstance(record, Resolution) and caller.role < Role.ADMIN:
-            # The first resolver is never scored. A later one could turn its own loss into a win.
-            scored = yield from score(views.index, views.folds, record.subjects()[0])
-            if any(caller.name in it.scores for it in scored):
-                raise refusal(index, "truth", "a judge may not rule on its own score", Forbidden)
+        elif isinstance(record, Resolution) and (
+            yield from is_party(caller, record.subjects()[0], views)
+        ):
+            raise refusal(index, "truth", "a judge may not rule on its own score", Forbidden)
         yield
+
+
+def is_party(caller: Caller, subject: str, views: Views) -> Work[bool]:
+    """The first resolver is never scored. A later one could turn its own loss into a win."""
+    if caller.role is Role.ADMIN:
+        return False
+    scored = yield from score(views.index, views.folds, subject)
+    return any(caller.name in it.scores for it in scored)
 
 
 def _spare_cluster(index: int, record: Record) -> None:

@@ -10,7 +10,6 @@ from gerede.errors import (
     Overloaded,
     RequestError,
     TooManyOpen,
-    Unauthenticated,
 )
 from gerede.questions.queries import Plain
 from gerede.records.blocks import encode
@@ -90,8 +89,6 @@ def problem(error: RequestError) -> Reply:
     match error:
         case Overloaded() | TooManyOpen():
             headers["Retry-After"] = "1"
-        case Unauthenticated():
-            headers["WWW-Authenticate"] = "Bearer"
         case MethodNotAllowed():
             headers["Allow"] = str(error)
     return Reply(encode(problem_of(error)), error.status, PROBLEM_TYPE, headers)

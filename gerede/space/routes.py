@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gerede.errors import Overloaded
 from gerede.questions import history
 from gerede.questions.erasure import aim
-from gerede.questions.queries import LineageQuery, Plain, Timed
+from gerede.questions.queries import LineageQuery, SubjectQuery, Timed
 from gerede.questions.scores import scores
 from gerede.questions.table import QUESTIONS, Question
 from gerede.records.blocks import encode
@@ -30,7 +30,7 @@ from gerede.records.roles import Role
 from gerede.records.values import memory_name
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
 from gerede.space import learning, naming, recall, streams, traces
-from gerede.space.access import authorise, authorise_by_history
+from gerede.space.access import authorise, authorise_by_history, is_party
 from gerede.space.calls import Call, Reply, Route
 from gerede.space.service import Service
 from gerede.views.views import Views
@@ -156,10 +156,16 @@ def _status(service: Service, call: Call[Timed]) -> Task[Reply]:
     return done(Reply(encode(service.status())))
 
 
-def _whoami(service: Service, call: Call[Plain]) -> Task[Reply]:
-    return done(
-        Reply(encode(Identity(call.caller.name, call.caller.role.name.lower(), call.caller.space)))
-    )
+def _whoami(service: Service, call: Call[SubjectQuery]) -> Task[Reply]:
+    caller, about = call.caller, call.query.subject
+    admitted = (it for it in ROUTES if it.method == "POST" and it.admits(caller))
+    posts = sorted(it.path.removeprefix("/v1/") for it in admitted)
+    if about and Resolution.path in posts:
+        ask = partial(is_party, caller, about)
+        if (yield from service.read(ask, call.query.timeout)):
+            posts.remove(Resolution.path)
+    role, is_admin = caller.role.name.lower(), caller.role is Role.ADMIN
+    return Reply(encode(Identity(caller.name, role, caller.space, posts, is_admin)))
 
 
 def _writes() -> Iterator[Route]:
@@ -187,6 +193,12 @@ ROUTES = [
         "GET", "/v1/status", Role.MONITOR, _status, "This node and its peers.", Timed, None, Status
     ),
     Route(
-        "GET", "/v1/whoami", Role.MONITOR, _whoami, "The caller's name and role.", reply=Identity
+        "GET",
+        "/v1/whoami",
+        Role.MONITOR,
+        _whoami,
+        "The caller's name and role, and what it may write, at all or about one claim or case.",
+        SubjectQuery,
+        reply=Identity,
     ),
 ]

@@ -229,6 +229,7 @@ class Space:
             upkeep=replace(store.directory.upkeep, repairing=store.trouble is not None),
             space=self.name,
             erasing=sorted({it.id for it in store.unpurged}),
+            gossip=replica.membership.me.address if replica.settings.gossips else None,
         )
 
     # Gossip.

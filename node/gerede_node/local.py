@@ -54,13 +54,17 @@ class LocalNode:
     def log(self) -> Path:
         return self.data.with_name(f"{self.data.name}.log")
 
-    def launch(self) -> None:
-        options = ["--name", self.name, "--data", str(self.data), "--api", str(self.api)]
+    @property
+    def command_line(self) -> list[str]:
+        options = ["--name", self.name, "--data", str(self.data.absolute()), "--api", str(self.api)]
         options += ["--gossip", str(self.gossip)] if self.gossip else []
+        return [*self.command, "node", *options, *self.options]
+
+    def launch(self) -> None:
         inherited = {name: it for name, it in os.environ.items() if not name.startswith("GEREDE_")}
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*self.command, "node", *options, *self.options],
+                self.command_line,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -109,7 +113,7 @@ class LocalCluster:
         environment: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = directory
-        self.secret_file = directory / "secret"
+        self.secret_file = directory.absolute() / "secret"
         self.nodes: list[LocalNode] = []
         self._first_port = first_port
         self._options = ["--secret-file", str(self.secret_file), "--allow-faults", *options]

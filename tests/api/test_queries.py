@@ -34,6 +34,9 @@ def test_conflicts_are_ranked_and_follow_retractions(api):
 
     assert ranked() == ranked(hurried=True) == ["even", "tilted"]
     assert ranked(prefix="t") == ["tilted"]
+    for most, is_partial in ((1, True), (2, False)):
+        page = api.get("claims", order="conflict", ranked=most)
+        assert (len(page["items"]), page.get("partial", False)) == (most, is_partial)
     api.write("retractions", {"source": "b", "target": even})
     assert ranked() == ["tilted"]
 
@@ -45,3 +48,10 @@ def test_a_wrong_word_is_answered_with_the_right_ones(shared_api):
     )
     assert "opinion, memory, outcome" in shared_api.post("records", {"kind": "rumour"}).detail
     assert "looping" in shared_api.request("GET", "/v1/trust?alarm=loop").detail
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"), [("case=1", "goes with `type`"), ("agent=a&kind=row", "one of entry")]
+)
+def test_a_filter_that_needs_another_says_so(shared_api, query, cause):
+    assert cause in shared_api.request("GET", f"/v1/records?{query}").detail

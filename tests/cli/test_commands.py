@@ -91,6 +91,8 @@ def test_cases(gerede):
     assert "dns (resolved)" in gerede("cases incident --closed")
     gerede("reopen incident 1")
     assert len(gerede("case incident 1 --rows --json").splitlines()) == 4
+    kinds = [it[1] for it in rows(gerede("case incident 1 --history"))[1:]]
+    assert kinds == ["row"] * 4 + ["resolution", "closing", "closing"]
     assert "--limit 0" in gerede("case incident 1 --rows --limit 3")
     assert "cause=fused" in gerede("cases")
 

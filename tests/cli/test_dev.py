@@ -1,6 +1,7 @@
 import os
 import random
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -69,6 +70,13 @@ def test_dev_keeps_its_data_outlives_a_node_and_stops_cleanly(tmp_path):
             os.kill(int(pid), signal.SIGKILL)
             read_until(dev, "n2 has stopped")
             client.say("up", True)
+            again = read_until(dev, "--name n2").splitlines()[-1]
+            with subprocess.Popen(shlex.split(again), stderr=subprocess.DEVNULL) as n2:
+                try:
+                    with Client(f"127.0.0.1:{port + 1}", patience=60) as other:
+                        until(lambda: other.claim("up").sources, "n2 to catch up")
+                finally:
+                    n2.terminate()
             dev.terminate()
         assert dev.returncode == 0
         with running(tmp_path, *words) as dev:

@@ -83,6 +83,10 @@ def test_every_kind_of_record_is_written_and_every_answer_is_typed(open_client):
         (list(client.coherence("scout")), list(client.items("trust", "scout", "coherence"))),
         (list(client.case_types()), list(client.items("case-types"))),
         (list(client.cases("incident", closed=True)), list(client.items("cases", "incident"))),
+        (
+            list(client.case_history("incident", "1")),
+            list(client.items("cases", "incident", "1", "history")),
+        ),
         (list(client.rows("incident", "1")), list(client.items("cases", "incident", "1", "rows"))),
         (list(client.facts()), list(client.items("facts"))),
         (list(client.lineage("deployer")), list(client.items("agents", "deployer", "lineage"))),

@@ -44,6 +44,7 @@ WRITES = {
 READS = """
     claims  claims/{claim}  trust  trust/{agent}  trust/{agent}/derivations  trust/{agent}/coherence
     case-types  case-types/{type}  cases/{type}  cases/{type}/{case}  cases/{type}/{case}/rows
+    cases/{type}/{case}/history
     facts  facts/{fact}  agents/{agent}/knows/{fact}  agents/{agent}/lineage
     case-types/{type}/evaluation  claims/{claim}/scores  cases/{type}/{case}/scores
     case-types/{type}/sources  sources  evaluation  fits  review

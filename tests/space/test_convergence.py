@@ -8,7 +8,7 @@ import pytest
 
 from gerede.index import index
 from gerede.index.register import Lens
-from gerede.questions import answers, lists, runs
+from gerede.questions import answers, lists, ranking, runs
 from gerede.questions.queries import (
     ClaimsQuery,
     Paged,
@@ -17,6 +17,7 @@ from gerede.questions.queries import (
     StepsQuery,
     TrustQuery,
 )
+from gerede.questions.records import records as list_records
 from gerede.records.blocks import encode
 from gerede.sqlite import scratch
 from gerede.views import folds, ratings
@@ -39,7 +40,7 @@ def small_steps(monkeypatch):
 def everything(views):
     """The bytes of every answer and list."""
     page = Paged(limit=1000)
-    questions = [answers.digest(views), lists.trust(views, TrustQuery()), views.folds.policy()]
+    questions = [answers.digest(views), ranking.agents(views, TrustQuery()), views.folds.policy()]
     questions += [answers.claim(views, claim, explain=True) for claim in "pq"]
     questions.append(lists.claims(views, ClaimsQuery(order="conflict")))
     for agent in AGENTS:
@@ -94,7 +95,7 @@ def test_any_order_and_duplication_gives_the_same_bytes_as_a_rebuild(open_desk, 
     expected = everything(calm.views)
     assert everything(rough.views) == expected
     assert everything(finish(rough.views.rebuilt())) == expected
-    listed = [finish(lists.records(it.views, RecordsQuery(limit=1000))) for it in (calm, rough)]
+    listed = [finish(list_records(it.views, RecordsQuery(limit=1000))) for it in (calm, rough)]
     assert encode(listed[0]) == encode(listed[1])
 
 

@@ -5,11 +5,12 @@ import ssl
 from contextlib import closing
 from time import perf_counter
 from typing import Any
+from urllib.parse import quote
 
 import structlog
 from aiohttp import hdrs, web
 
-from gerede.errors import Invalid, Overloaded, RequestError, SetupError
+from gerede.errors import Invalid, Overloaded, RequestError, SetupError, Unauthenticated
 from gerede.records.roles import DEFAULT_SPACE, Caller, Role
 from gerede.space import (
     NATIVE,
@@ -213,4 +214,9 @@ class Server:
             # Too late for a status. Cutting the stream tells the client that it is not whole.
             request.transport.abort()
         dialect = route.dialect if route else NATIVE
-        return dialect.refuse(error.with_traceback(None), bodies.media_type(request))
+        reply = dialect.refuse(error.with_traceback(None), bodies.media_type(request))
+        if isinstance(error, Unauthenticated):
+            # A token is made for a cluster by name, and a stranger has no other way to learn it.
+            challenge = f'Bearer realm="{quote(self._node.config.cluster, safe="")}"'
+            reply.headers = {**(reply.headers or {}), "WWW-Authenticate": challenge}
+        return reply

@@ -7,7 +7,7 @@ import click
 from gerede import Client
 from gerede_node.cli.options import client_options, option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_json
-from gerede_node.cli.reading import Columns, Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Columns, Reader, contains_option, fields, limit_option, reads
 
 _RANKING: Columns = {
     **fields("agent", "weight"),
@@ -76,6 +76,9 @@ def profile(
 
 @click.command()
 @click.argument("agent", required=False)
+@contains_option
+@option("--order", help="By name, rating, deviation, outcomes, record, coherence or alarms.")
+@option("--reverse", is_flag=True, default=None, help="The least first.")
 @option("--alarm", help="List only the agents with this alarm.")
 @option("--history", type=click.Choice(list(_HISTORIES)), help="List an agent's periods or steps.")
 @limit_option
@@ -84,10 +87,10 @@ def profile(
 def trust(
     reader: Reader,
     agent: str | None,
-    alarm: str | None,
     history: str | None,
     topic: str | None,
     limit: int,
+    **query: Any,
 ) -> None:
     """Rank the agents by weight, or show one.
 
@@ -100,7 +103,7 @@ def trust(
     if agent is None and (history or topic):
         raise click.UsageError(f"--{'history' if history else 'topic'} goes with an AGENT")
     if agent is None:
-        reader.list(_RANKING, "trust", alarm=alarm, limit=limit)
+        reader.list(_RANKING, "trust", limit=limit, **query)
     elif history:
         reader.list(_HISTORIES[history], "trust", agent, history, limit=limit)
     else:
@@ -154,4 +157,5 @@ def whoami(client: Client, as_json: bool) -> None:
       gerede whoami --token "$(gerede token scout)"
     """
     identity = client.get("whoami")
-    print_json(identity) if as_json else print_fields(*identity.items())
+    shown = ((it, identity[it]) for it in ("name", "role", "space"))
+    print_json(identity) if as_json else print_fields(*shown)

@@ -15,7 +15,8 @@ from gerede_node.cli.options import (
     writes_record,
 )
 from gerede_node.cli.output import plain, print_fields, print_table
-from gerede_node.cli.reading import Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, contains_option, fields, limit_option, reads
+from gerede_node.cli.records import gist
 
 # A value may be a negative number.
 _SIGNED = {"ignore_unknown_options": True}
@@ -180,10 +181,13 @@ def reopen(client: Client, type: str, case: str, **common: Any) -> str:
 @click.argument("type")
 @click.argument("case")
 @option("--rows", is_flag=True, help="List its rows, oldest first.")
+@option("--history", is_flag=True, help="List its resolutions, aliases and closings too.")
 @option("--explain", is_flag=True, help="Show each source's share in the fused slots.")
 @limit_option
 @reads
-def case(reader: Reader, type: str, case: str, rows: bool, explain: bool, limit: int) -> None:
+def case(
+    reader: Reader, type: str, case: str, rows: bool, history: bool, explain: bool, limit: int
+) -> None:
     """Show the snapshot of a case.
 
     \b
@@ -191,7 +195,11 @@ def case(reader: Reader, type: str, case: str, rows: bool, explain: bool, limit:
       gerede case incident 4711
       gerede case incident 4711 --rows
     """
-    if rows:
+    if history:
+        columns = {**fields("record.id", "record.kind", "record.source", "ignored")}
+        columns["fields"] = lambda it: gist(it["record"])
+        reader.list(columns, "cases", type, case, "history", limit=limit)
+    elif rows:
         reader.list(_ROWS, "cases", type, case, "rows", limit=limit)
     else:
         reader.show(_describe, "cases", type, case, explain=explain or None)
@@ -232,6 +240,7 @@ def _summary(slot: Any) -> str:
 
 @click.command()
 @click.argument("type", required=False)
+@contains_option
 @option("--closed/--open", default=None, help="Only closed cases, or open ones.")
 @option(
     "--contested/--uncontested", default=None, help="Only those with a contested slot, or none."

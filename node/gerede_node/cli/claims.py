@@ -7,7 +7,7 @@ import click
 from gerede import Client
 from gerede_node.cli.options import option, topic_option, writes_record
 from gerede_node.cli.output import print_fields, print_table
-from gerede_node.cli.reading import Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, contains_option, fields, limit_option, reads
 
 _MASSES = ("probability", "belief", "disbelief", "uncertainty")
 _STANCES = ("belief", "evidence_for", "evidence_against")
@@ -99,10 +99,12 @@ def _describe(claim: Any) -> None:
 
 @click.command()
 @option("--prefix", help="Only names that begin so.")
+@contains_option
 @option("--source", help="Only those that this source has spoken on.")
 @option("--min-conflict", type=float, help="Only those at least this contested, 0 to 1.")
 @option("--resolved/--unresolved", default=None, help="Only those with a truth, or without.")
 @option("--order", type=click.Choice(["name", "conflict"]), default="name")
+@option("--ranked", type=int, help="By conflict: how many of the most evenly split.  [1000]")
 @limit_option
 @reads
 def claims(reader: Reader, **query: Any) -> None:

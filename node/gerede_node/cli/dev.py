@@ -1,5 +1,6 @@
 """`gerede dev`: a cluster to play with."""
 
+import shlex
 import signal
 import threading
 import time
@@ -10,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gerede.errors import GeredeError, SetupError, Unreachable
+from gerede.errors import SetupError
 from gerede_node.cli.options import model_option, option
-from gerede_node.cli.output import print_table, safe
+from gerede_node.cli.output import print_table
 
 if TYPE_CHECKING:
     from gerede_node.local import LocalCluster
@@ -76,7 +77,7 @@ def dev(nodes: int, data: Path | None, port: int, sample: bool, model: str | Non
     options = ["--model", model] if model else []
     with suppress(KeyboardInterrupt), local_cluster(nodes, data, port, options) as cluster:
         if sample:
-            threading.Thread(target=_run_sample, args=[cluster], daemon=True).start()
+            _start_sample([node.url for node in cluster.nodes])
         rows = [[it.name, it.url, it.process and it.process.pid, it.log] for it in cluster.nodes]
         print_table(["node", "api", "pid", "log"], rows)
         click.echo(f"\nThe console is at http://localhost:{port}. Ctrl-C stops the cluster.")
@@ -84,15 +85,14 @@ def dev(nodes: int, data: Path | None, port: int, sample: bool, model: str | Non
         raise SetupError("every node has stopped")
 
 
-def _run_sample(cluster: "LocalCluster") -> None:
+def _start_sample(urls: list[str]) -> None:
+    """Returns once the history is written, as that takes the nodes' faults for itself."""
+    from gerede import Client
     from gerede_node.console import sample
 
-    try:
-        sample.run([node.url for node in cluster.nodes])
-    except GeredeError as error:
-        # That a node has stopped is reported anyway, or was asked for.
-        if not isinstance(error, Unreachable):
-            click.echo(f"the sample has stopped: {safe(str(error))}", err=True)
+    with ExitStack() as stack:
+        sample.seed([stack.enter_context(Client(url, token="")) for url in urls])
+    threading.Thread(target=sample.run, args=[urls], daemon=True).start()
 
 
 def _outlive(cluster: "LocalCluster") -> None:
@@ -103,3 +103,6 @@ def _outlive(cluster: "LocalCluster") -> None:
         for node in [it for it in running if not it.is_running]:
             running.remove(node)
             click.echo(f"{node.name} has stopped; see {node.log}", err=True)
+            if running:
+                again = shlex.join(node.command_line)
+                click.echo(f"To start it again, in another terminal:\n  {again}", err=True)

@@ -9,7 +9,7 @@ from gerede import Client
 from gerede.client.feeds import DEFAULT_GROUP
 from gerede_node.cli.options import json_option, literal, option, with_agent, writes_record
 from gerede_node.cli.output import plain, print_fields, print_json, safe, spell
-from gerede_node.cli.reading import Reader, fields, limit_option, reads
+from gerede_node.cli.reading import Reader, contains_option, fields, limit_option, reads
 
 _group = option("--group", default=DEFAULT_GROUP, help="The group.")
 _announcer = option("--from", "announcer", metavar="NAME", help="Count only this announcer.")
@@ -154,6 +154,7 @@ def fact(reader: Reader, fact: str, announcer: str | None, **query: Any) -> None
 
 @click.command()
 @option("--prefix", help="Only names that begin so.")
+@contains_option
 @limit_option
 @reads
 def facts(reader: Reader, **query: Any) -> None:

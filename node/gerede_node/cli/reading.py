@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Columns = Mapping[str, Callable[[Any], Any]]
 
 limit_option = option("--limit", type=click.IntRange(0), default=50, help="Rows; 0 for all.")
+contains_option = option("--contains", help="Only names that contain this, in any letter case.")
 
 
 @dataclass

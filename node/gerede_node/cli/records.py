@@ -27,7 +27,7 @@ _ASIDE |= {"args_digest", "result_digest"}
 _RETRY_S = 1.0
 
 
-def _gist(record: dict[str, Any]) -> str:
+def gist(record: dict[str, Any]) -> str:
     said = (item for item in record.items() if item[0] not in _ASIDE)
     return " ".join(f"{name}={spell(it) if ' ' in plain(it) else plain(it)}" for name, it in said)
 
@@ -85,7 +85,7 @@ def _line(event: Event) -> str:
         line = f"{'':26}  {'alarm':12}  {data['agent']}  {', '.join(data['alarms']) or 'cleared'}"
         return click.style(safe(line), fg="red" if data["alarms"] else "green")
     head = click.style(data["id"], dim=True) + click.style(f"  {data['kind']:12}", fg="cyan")
-    return f"{head}  {click.style(safe(data['source']), bold=True)}  {safe(_gist(data))}"
+    return f"{head}  {click.style(safe(data['source']), bold=True)}  {safe(gist(data))}"
 
 
 @click.command()
@@ -109,6 +109,10 @@ def search(reader: Reader, words: tuple[str, ...], limit: int) -> None:
 @option("--kind", help="Only this kind, such as opinion.")
 @option("--source", help="Only what this source wrote.")
 @option("--claim", help="Only what bears on this claim.")
+@option("--type", help="Only this type's definitions and aliases; or, with --case, one case's.")
+@option("--case")
+@option("--fact", help="Only what bears on this fact.")
+@option("--agent", help="With --kind: only what is about this agent.")
 @option("--live", is_flag=True, help="Leave out retries and what has been retracted.")
 @option("--order", type=click.Choice(["newest", "oldest"]), default="newest")
 @limit_option
@@ -122,7 +126,7 @@ def records(reader: Reader, id: str | None, **query: Any) -> None:
       gerede records 01JGZ3V8Q40000A1B2C3D4E5F6
     """
     if id is None:
-        reader.list({**fields("id", "kind", "source"), "fields": _gist}, "records", **query)
+        reader.list({**fields("id", "kind", "source"), "fields": gist}, "records", **query)
     else:
         reader.show(_describe, "records", id)
 
@@ -135,7 +139,7 @@ def _describe(answer: dict[str, Any]) -> None:
 @click.argument("id")
 @writes_record
 def retract(client: Client, id: str, **common: Any) -> str:
-    """Take a record back, as if it had never been written.
+    """Take a record back. A source keeps any score that its own record has earned.
 
     \b
     Examples:

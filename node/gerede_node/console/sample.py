@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import count, cycle
 from random import Random
 
@@ -18,20 +18,18 @@ _STEPS_PER_OUTCOME = 5
 
 
 def run(urls: list[str]) -> None:
-    """Never returns. The nodes must allow faults."""
-    with ExitStack() as stack:
-        nodes = [stack.enter_context(Client(url, token="", patience=_PAUSE_S)) for url in urls]
-        seed(nodes)
-        homes = _homes(nodes)
-        for record in work(Random()):
-            time.sleep(_PAUSE_S)
-            # An agent keeps to its own node, and is silent while that is down.
-            with suppress(GeredeError):
-                homes.get(record["source"], nodes[0]).write("records", record)
+    """Never returns."""
+    nodes = [Client(url, token="", patience=_PAUSE_S) for url in urls]
+    homes = _homes(nodes)
+    for record in work(Random()):
+        time.sleep(_PAUSE_S)
+        # An agent keeps to its own node, and is silent while that is down.
+        with suppress(GeredeError):
+            homes.get(record["source"], nodes[0]).write("records", record)
 
 
 def seed(nodes: Sequence[Client]) -> None:
-    """Writes the history, unless the cluster has it."""
+    """Writes the history, unless the cluster has it. The nodes must allow faults."""
     if nodes[0].get("facts", story.LABEL)["announced"]:
         return
     by_age: dict[int, list[Record]] = defaultdict(list)
@@ -70,5 +68,7 @@ def _homes(nodes: Sequence[Client]) -> Mapping[str, Client]:
 
 
 def _set_clocks(nodes: Sequence[Client], skew_ms: int) -> None:
+    """Other faults stay as they are."""
     for node in nodes:
-        node.set_faults(clock_skew_ms=skew_ms)
+        faults = node.get("status")["faults"]
+        node.set_faults(**faults | {"clock_skew_ms": skew_ms})
