@@ -10,7 +10,6 @@ from gerede.errors import (
     Overloaded,
     RequestError,
     TooManyOpen,
-    Unauthenticated,
 )
 from gerede.questions.queries import Plain
 from gerede.records.blocks import encode
@@ -92,8 +91,6 @@ def problem(error: RequestError) -> Reply:
             headers["Retry-After"] = "1"
         case TooManyOpen():
             headers["Retry-After"] = str(error.retry_after_s)
-        case Unauthenticated():
-            headers["WWW-Authenticate"] = "Bearer"
         case MethodNotAllowed():
             headers["Allow"] = str(error)
     return Reply(encode(problem_of(error)), error.status, PROBLEM_TYPE, headers)
