@@ -33,7 +33,7 @@ class Source:
         self._period += self._every
         scores = [GRAIN * (self._rng.random() < chance) for _ in range(self._volume)]
         games = [Game("source", NOBODY, self._period, score) for score in scores]
-        self._periods.count(games, [], None)
+        self._periods.count(games, [])
         self._periods.replay(self._period, TAU, 1)
 
     def settle_at(self, chance: float) -> None:

@@ -7,11 +7,24 @@ from typing import Generic, TypeVar
 K = TypeVar("K")
 V = TypeVar("V")
 
+_LARGEST_PART = 4
+_STAYING_ONE_IN = 16
+
 
 class Cache(Generic[K, V]):
-    """Drops what was used least recently, but keeps its newest item however large that is."""
+    """Drops what was used least recently.
 
-    def __init__(self, capacity: int) -> None:
+    No item counts for more than a quarter of it, so one that outgrows the cache still has others
+    beside it, and is not made again after each of them.
+    """
+
+    def __init__(self, capacity: int, is_swept: bool = False) -> None:
+        """If it `is_swept` from end to end, a full one keeps most of what it has.
+
+        Otherwise one key too many would have each item dropped just before it is asked for.
+        """
+        self._is_swept = is_swept
+        self._newcomers = 0
         self._capacity = capacity
         self._used = 0
         self._items: OrderedDict[K, V] = OrderedDict()
@@ -33,11 +46,17 @@ class Cache(Generic[K, V]):
         return self._sizes.keys() & keys
 
     def put(self, key: K, value: V, size: int = 1) -> None:
+        is_new, size = key not in self._items, min(size, self._capacity // _LARGEST_PART or 1)
         self._items[key] = value
         self._items.move_to_end(key)
         self._used += size - self._sizes.get(key, 0)
         self._sizes[key] = size
+        is_full = self._used > self._capacity
         self.resize(self._capacity)
+        if self._is_swept and is_new and is_full:
+            self._newcomers += 1
+            # It is the next to go, unless it is asked for first.
+            self._items.move_to_end(key, last=self._newcomers % _STAYING_ONE_IN == 0)
 
     def resize(self, capacity: int) -> None:
         self._capacity = capacity

@@ -278,6 +278,13 @@ class Index:
         seqs = range(after + 1, min(self.head, after + limit) + 1)
         return self.lines(seqs[: self._fitting(seqs)])
 
+    def may_have_void(self, term: str) -> bool:
+        """False if all the records under a term are live. It looks at no more than a page."""
+        if not self.register.any_void:
+            return False
+        seqs = self.seqs(term, 0, PAGE_RECORDS)
+        return len(seqs) == PAGE_RECORDS or bool(self.register.hidden(seqs, Lens()))
+
     def holds(self, ids: Sequence[str]) -> bool:
         if len(self.register.known("id", ids)) == len(set(ids)):
             return True

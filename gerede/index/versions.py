@@ -140,10 +140,14 @@ class Kept(Generic[T]):
     """A bounded cache of results, each good for as long as it holds."""
 
     def __init__(
-        self, versions: Versions, capacity: int, size: Callable[[Tracked[T]], int] = lambda _: 1
+        self,
+        versions: Versions,
+        capacity: int,
+        size: Callable[[Tracked[T]], int] = lambda _: 1,
+        is_swept: bool = False,
     ) -> None:
         self._versions = versions
-        self._results: Cache[str, Tracked[T]] = Cache(capacity)
+        self._results: Cache[str, Tracked[T]] = Cache(capacity, is_swept)
         self._size = size
 
     def get(self, name: str) -> T | None:

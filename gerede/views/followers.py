@@ -18,6 +18,10 @@ from gerede.views.folds import Folds
 from gerede.work import Work
 
 
+def _never(subject: str) -> bool:
+    return False
+
+
 class Follower:
     name: ClassVar[str]
     # Raise it with a change to what the follower stores: it then starts again from nothing.
@@ -51,19 +55,21 @@ class Follower:
         """Looks at a marked subject, and returns what stores the result."""
         raise NotImplementedError
 
-    @property
-    def is_behind(self) -> bool:
-        return self.through < self._index.head or self._next_marked("") is not None
+    def is_behind(self, may_wait: Callable[[str], bool] = _never) -> bool:
+        return self.through < self._index.head or self._next_marked("", may_wait) is not None
 
-    def catch_up(self) -> Work[None]:
-        """Takes in all that the index holds now; what arrives meanwhile may be left."""
+    def catch_up(self, may_wait: Callable[[str], bool] = _never) -> Work[None]:
+        """Takes in all that the index holds now, but for the marked subjects that `may_wait`.
+
+        What arrives meanwhile may be left.
+        """
         head = self._index.head
         while self.through < head:
             self._step()
             self._notes.put(self.name, (self.version, self.through))
             if self.through < head:
                 yield
-        subject = self._next_marked("")
+        subject = self._next_marked("", may_wait)
         while subject:
             result = yield from self._folds.versions.apart(self._look_again(subject))
             # A look ends with the subject's newest records, so more of those do not outdate it.
@@ -71,7 +77,7 @@ class Follower:
                 result.value()
                 key = self.name, subject
                 self._db.execute("DELETE FROM marked WHERE follower = ? AND subject = ?", key)
-            if subject := self._next_marked(subject):
+            if subject := self._next_marked(subject, may_wait):
                 yield
 
     def _look_again(self, subject: str) -> Work[Callable[[], object]]:
@@ -86,9 +92,11 @@ class Follower:
             self._folds.versions.touch({self.name + subject for subject in subjects})
         return bool(subjects)
 
-    def _next_marked(self, start: str) -> str | None:
+    def _next_marked(self, start: str, may_wait: Callable[[str], bool]) -> str | None:
         sql = "SELECT min(subject) FROM marked WHERE follower = ? AND subject >= ?"
         subject: str | None = self._db.execute(sql, (self.name, start)).get
+        while subject and may_wait(subject):
+            subject = self._db.execute(sql, (self.name, subject + "0")).get
         return subject
 
     def _rewind(self) -> None:

@@ -7,7 +7,7 @@ outcome costs only the periods that it reaches.
 Tallies are whole numbers of grains, so taking an outcome back out of one is exact.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -102,16 +102,21 @@ class Periods:
         self._replay = None
         self._moved(None)
 
-    def count(self, added: Iterable[Game], removed: Iterable[Game], only: Set[str] | None) -> None:
-        """With `only`, other agents' games are left out. Those agents must have met nobody."""
+    def rate_again(self) -> None:
+        """For another `tau`. Each new rating makes its agent's next period due."""
+        self._db.execute("""DELETE FROM rating; INSERT OR IGNORE INTO due
+            SELECT min(period), agent FROM tally WHERE outcomes GROUP BY agent""")
+        self._replay = None
+        self._moved(None)
+
+    def count(self, added: Iterable[Game], removed: Iterable[Game]) -> None:
         changes: dict[tuple[str, int, str], list[int]] = {}
         for sign, games in ((1, added), (-1, removed)):
             for agent, opponent, period, score, strength in games:
-                if only is None or agent in only:
-                    change = changes.setdefault((agent, period, opponent), [0, 0, 0])
-                    change[0] += sign
-                    change[1] += sign * strength
-                    change[2] += sign * score
+                change = changes.setdefault((agent, period, opponent), [0, 0, 0])
+                change[0] += sign
+                change[1] += sign * strength
+                change[2] += sign * score
         tallies = {key: change for key, change in changes.items() if any(change)}
         if not tallies:
             return
@@ -141,6 +146,10 @@ class Periods:
         """False if no replay from this period on can change the agent's rating."""
         sql = "SELECT 1 FROM tally WHERE agent = ? AND period >= ? LIMIT 1"
         return bool(self._db.execute(sql, (agent, period)).get)
+
+    def has_met_others(self, agent: str) -> bool:
+        sql = "SELECT 1 FROM tally WHERE agent = ? AND opponent != ? LIMIT 1"
+        return bool(self._db.execute(sql, (agent, NOBODY)).get)
 
     def replay(self, period: int, tau: float, budget: int) -> None:
         """Rates due agents of the first due period, until about `budget` tallies are used."""

@@ -52,7 +52,7 @@ def claim_sides(
     """A claim's verdict, and its accounts as they stood when it was first resolved."""
     accounts = yield from folds.of(Claim, name_of(subject))
     verdict = _ruled(accounts.verdict, proposed)
-    if verdict and (accounts.newest > verdict.first_id or index.register.any_void):
+    if verdict and (accounts.newest > verdict.first_id or index.may_have_void(subject)):
         accounts = yield from _refold_claim(index, _until(folds.lens, verdict), subject)
     return verdict, accounts
 
@@ -80,7 +80,7 @@ def case_sides(
     # As is usual, nothing has been said, taken back or redefined since.
     is_same = all(file.slots.get(name) == slot for name, slot in slots.items())
     earlier = file
-    if slots and not (is_same and file.last_row_id < since and not index.register.any_void):
+    if slots and not (is_same and file.last_row_id < since and not index.may_have_void(subject)):
         earlier = CaseFile(slots, cut=file.cut)
         yield from _refold(index, folds.lens, subject, earlier, verdicts)
     return {

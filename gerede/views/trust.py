@@ -30,9 +30,9 @@ class Trust:
     def __init__(self, folds: Folds, ratings: Ratings) -> None:
         self._folds = folds
         self.ratings = ratings
-        self._conduct: Kept[Conduct] = Kept(folds.versions, _MAX_CACHED_AGENTS)
-        self._weights: Kept[float] = Kept(folds.versions, _MAX_CACHED_AGENTS)
-        self._spirals: Kept[bool] = Kept(folds.versions, _MAX_CACHED_AGENTS)
+        self._conduct: Kept[Conduct] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
+        self._weights: Kept[float] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
+        self._spirals: Kept[bool] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
 
     def weights(self, agents: Collection[str]) -> Work[dict[str, float]]:
         if not (agents := sorted(agents)):

@@ -11,17 +11,18 @@ from zlib import crc32
 import apsw
 from msgspec import Raw
 
-from gerede.index.index import Change, Index
+from gerede.index.index import Change, Index, terms_of
 from gerede.index.register import Lens
 from gerede.index.versions import Kept, Versions
 from gerede.records.kinds import KIND_NAMES, Announcement
-from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of
+from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of, subject
 from gerede.records.values import NULL
 from gerede.sqlite import scratch
 from gerede.views.disputes import Disputes
 from gerede.views.folds import FAMILIES, Folds
 from gerede.views.lessons import Lessons
 from gerede.views.passages import Passages
+from gerede.views.past_ratings import PastRatings
 from gerede.views.ratings import Ratings
 from gerede.views.timelines import Timelines
 from gerede.views.trust import Trust
@@ -53,6 +54,8 @@ class _Roll:
 
     names: set[str] = field(default_factory=set)
     is_whole: bool = False
+    # Those that a record which has changed its standing names, with the head at that time.
+    doubted: dict[str, int] = field(default_factory=dict)
 
 
 class Views:
@@ -64,7 +67,8 @@ class Views:
         self.lens = lens
         self.versions = Versions() if live else index.versions
         self.folds = Folds(db, index, lens, self.versions)
-        self.trust = Trust(self.folds, Ratings(db, index, self.folds))
+        ratings = PastRatings(db, index, self.folds, live.trust.ratings) if live else None
+        self.trust: Trust = Trust(self.folds, ratings or Ratings(db, index, self.folds))
         self.timelines = Timelines(index, self.folds)
         self.disputes = Disputes(db, index, self.folds)
         self.lessons = Lessons(db, index, self.folds)
@@ -85,7 +89,11 @@ class Views:
             if change.flips or not named <= self._roll.names:
                 self.versions.touch({_AGENTS})
             self._roll.names |= named
-            self._roll = None if change.flips else self._roll
+            flipped = (term for flip in change.flips for term in terms_of(flip.record))
+            doubted = {name_of(it) for it in flipped if it[0] in _AGENT_FAMILIES}
+            # A look that is under way must also see a record that has come since.
+            doubted |= self._roll.doubted.keys() & named
+            self._roll.doubted |= dict.fromkeys(doubted, self.index.head)
 
     def catch_up(self) -> Work[None]:
         """Brings all that trails the log up to date. It is work for an idle node."""
@@ -112,6 +120,9 @@ class Views:
                     roll.names.add(name_of(term))
                 yield
         roll.is_whole = True
+        for name in sorted(roll.doubted):
+            yield from self._look_again(roll, name)
+            yield
         return sorted(roll.names)
 
     def rebuilt(self) -> Work["Views"]:
@@ -127,6 +138,15 @@ class Views:
     def body_of(self, announcement: str) -> Raw:
         record = self.index.register.with_id(announcement)[0].record
         return record.body if isinstance(record, Announcement) else NULL
+
+    def _look_again(self, roll: _Roll, name: str) -> Work[None]:
+        while since := roll.doubted.get(name):
+            is_named = False
+            for family in _AGENT_FAMILIES:
+                is_named = is_named or (yield from self._has_any(subject(family, name)))
+            if roll.doubted.get(name) == since:
+                del roll.doubted[name]
+                (roll.names.add if is_named else roll.names.discard)(name)
 
     def _has_any(self, term: str) -> Work[bool]:
         """Whether a live record is filed under a term that is in the index."""

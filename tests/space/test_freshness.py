@@ -420,7 +420,7 @@ OTHER_GUARDS = [
     (Folds.apply, "self._runs.pop(subject)", "pass"),
     (Folds.apply, "WHERE subject = ?", "WHERE subject = ? AND 0"),
     (Folds.at, "if run.through == _CURRENT:", "if False:"),
-    (Views.apply, "None if change.flips else self._roll", "self._roll"),
+    (Views.apply, "dict.fromkeys(doubted, self.index.head)", "{}"),
     (Views.apply, "follower.apply(change)", "pass"),
     (Courier.apply, " if name not in agents", ""),
     (Courier.apply, "if not holds(visit)", "if False"),

@@ -26,7 +26,7 @@ class League:
         self.periods = Periods(self._db, self.moved.append)
 
     def play(self, *results):
-        self.periods.count([game for it in results for game in it], [], None)
+        self.periods.count([game for it in results for game in it], [])
 
     def step(self, budget):
         if (period := self.periods.first_due()) is not None:
@@ -105,7 +105,7 @@ INTERRUPTIONS = {
     "restart": League.restart,
     "same period": lambda it: it.play(games("c", 3, 3, 5, "e")),
     "earlier period": lambda it: it.play(games("c", 3, 3, 4)),
-    "split": lambda it: it.periods.count([], LADDER[1], None),
+    "split": lambda it: it.periods.count([], LADDER[1]),
     "start": lambda it: it.periods.set_start("d", Rating(1.0, 0.5)),
 }
 
