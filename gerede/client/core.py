@@ -90,11 +90,12 @@ class Core(Base):
         return decode(await self.request("GET", *names, node=node, **query))
 
     async def items(
-        self, /, *names: str, limit: int | None = None, **query: Any
+        self, /, *names: str, limit: int | None = None, node: str | None = None, **query: Any
     ) -> AsyncGenerator[Any, None]:
         """The items of a list, or the first `limit`. A page is fetched when it is needed."""
         while limit is None or limit > 0:
-            page = await self.get(*names, limit=min(limit or _PAGE_ITEMS, _PAGE_ITEMS), **query)
+            query["limit"] = min(limit or _PAGE_ITEMS, _PAGE_ITEMS)
+            page = decode(await self._session.fetch(Call("GET", names, query, None, node, True)))
             for item in page["items"]:
                 yield item
             if page["next"] is None:

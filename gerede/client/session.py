@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
 from typing import Any, TypeVar
@@ -32,6 +32,9 @@ _LONGEST_PAUSE_S = 1.0
 _OF_NO_RECORD = ("status", "whoami", "faults", "peers", "spaces")
 # How long a write or a poll waits for the latest write to reach a new node, before it goes ahead.
 _HANDOVER_S = 1.0
+# Of the client's `timeout`. The rest is for the reply to arrive in.
+_WORK_SHARE = 0.9
+_LONGEST_WORK_S = 300
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Call:
     query: Mapping[str, Any] = field(default_factory=dict)
     body: bytes | None = None
     node: str | None = None
+    # Whether the node may work on it for as long as the client would wait.
+    is_patient: bool = False
 
     @property
     def awaits_news(self) -> bool:
@@ -150,6 +155,9 @@ class Session:
         if call.node is not None:
             headers["Gerede-Node"] = quote(call.node, safe="")
         held_s = sum(call.query.get(name) or 0 for name in ("wait", "timeout"))
+        if call.is_patient and call.query.get("timeout") is None:
+            work_s = min(_WORK_SHARE * self._timeout_s, _LONGEST_WORK_S)
+            call = replace(call, query={**call.query, "timeout": work_s})
         # Spaces are made and deleted from outside them.
         target = call.target if call.names[0] == "spaces" else self._prefix + call.target
         reply = await self.transport.send(

@@ -28,9 +28,9 @@ from gerede.records.values import is_veiled
 from gerede.sqlite import Notes, column, rows, texts
 from gerede.work import Work
 
-# One step of long work: a few milliseconds, and a few megabytes.
+# One step of long work: a few milliseconds, unless its values are deeply nested.
 PAGE_RECORDS = 1024
-PAGE_BYTES = 2 << 20
+PAGE_BYTES = 512 << 10
 
 KIND_TERMS = {kind: subject(KIND, name) for kind, name in KIND_NAMES.items()}
 
@@ -79,6 +79,8 @@ class Change:
     touched: set[str]
     size: int
     lowest_id: str
+    # The head before it.
+    after: int
 
     def among(self, families: str) -> list[str]:
         """The touched terms that begin with one of these letters."""
@@ -125,10 +127,10 @@ class Index:
 
     def next_lines(self) -> list[bytes]:
         """The next page of lines that the log has and the index lacks."""
-        blocks = self.log.blocks_after(self.head, PAGE_BYTES // 2)
+        blocks = self.log.blocks_after(self.head, PAGE_BYTES)
         return [line for block, _ in blocks for line in block.lines()]
 
-    def take(self, lines: list[bytes], known: Sequence[Record] = ()) -> Change:
+    def take(self, lines: list[bytes], known: Sequence[Record | None] = ()) -> Change:
         """Takes in the log's next lines. `known` saves decoding the first of them again."""
         first = self.head + 1
         decoded = [*known, *map(decode, lines[len(known) :])]
@@ -152,7 +154,9 @@ class Index:
 
         lowest_id = min([record.id for record in records], default=LATEST)
         touched = set(" ".join(set(others)).split()).union(*subjects)
-        change = Change(records, subjects, [], [], touched, touched, sum(sizes), lowest_id)
+        change = Change(
+            records, subjects, [], [], touched, touched, sum(sizes), lowest_id, first - 1
+        )
         if records and (flips := self.register.enter(seqs, records)):
             self._apply_flips(change, flips, seqs)
             self.versions.touch(

@@ -11,14 +11,16 @@ from gerede.model.estimates import Calibration, estimate
 from gerede.model.fits import Model
 from gerede.model.fold import Fold, on_since
 from gerede.model.fusion import fused
-from gerede.model.likeness import key
+from gerede.model.limits import Room
 from gerede.model.sides import Sides
 from gerede.model.slots import (
     CLEARED,
     Stance,
+    Values,
     latest,
     many,
     meaning,
+    mention,
     misfit,
 )
 from gerede.model.topics import Topics, name_topic, topic_of
@@ -27,7 +29,7 @@ from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
 from gerede.records.kinds import Alias, CaseType, Closing, Record, Resolution, Row, Slot
 from gerede.records.subjects import CASE, CASE_TYPE, case_of, subject
-from gerede.records.values import spelling
+from gerede.records.values import NULL, spelling
 from gerede.replies import AnySlot, CaseAnswer, SlotAnswer
 
 
@@ -131,8 +133,7 @@ class CaseFile(Fold):
             # Programs count on a slot with `values` giving one of them.
             value = side if slot.values else value
         if slot.mode == "many":
-            value = key(value, exact=True, unordered=slot.type == "set")
-            first = self.mentions.setdefault(row.slot, {}).setdefault(value, {})
+            first = self.mentions.setdefault(row.slot, {}).setdefault(mention(slot, value), {})
             first[row.source] = min(first.get(row.source, NEVER), row.id)
         else:
             stances = self.stances.setdefault(row.slot, {})
@@ -166,24 +167,25 @@ class CaseFile(Fold):
         return Sides(slot, self.stances.get(name, {}), self.verdicts.get(name), thesauri)
 
     def answer(self, type: str, case: str, context: "Context") -> CaseAnswer:
-        slots = {name: self._settled(name, slot, context) for name, slot in self.slots.items()}
+        room = Room()
+        slots = {name: self._settled(name, it, context, room) for name, it in self.slots.items()}
         sent = cast(dict[str, AnySlot | None], slots)
         return CaseAnswer(type, case, self.cut != NEVER, self.rows, [], sent)
 
-    def _settled(self, name: str, slot: Slot, context: "Context") -> SlotAnswer:
-        definition, weights, muted, calibrations, models, explain = context
+    def _settled(self, name: str, slot: Slot, context: "Context", room: Room) -> SlotAnswer:
+        definition, weights, muted, calibrations, models, explain, value_of = context
         stances = self.stances.get(name, {})
         if muted:
             stances = {source: it for source, it in stances.items() if source not in muted}
         if slot.mode == "latest":
             return latest(stances)
         if slot.mode == "many":
-            return many(self.mentions.get(name, {}), muted)
+            return many(slot, self.mentions.get(name, {}), muted, value_of, room)
         if slot.mode == "estimate":
             truth = self.verdicts[name].truth if name in self.verdicts else None
             return estimate(stances, weights, slot.tolerated, calibrations[name], truth)
         sides = self.sides(name, slot, definition)._replace(stances=stances)
-        return fused(sides, weights, models[name], topic_of(self.topics), explain)
+        return fused(sides, weights, models[name], topic_of(self.topics), explain, room)
 
 
 class Context(NamedTuple):
@@ -197,6 +199,8 @@ class Context(NamedTuple):
     # By slot, for fused ones.
     models: dict[str, Model | None]
     explain: bool
+    # For a slot of many values.
+    value_of: Values = lambda _: NULL
 
 
 def _declare(aliases: dict[str, list[Declared]], alias: Alias) -> None:

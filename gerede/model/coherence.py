@@ -7,12 +7,13 @@ entries of prose in a run, the *window*.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from gerede.exact import exp, grains, ln, power, total
 from gerede.model.policy import Policy
 from gerede.model.repetition import find_repetition, is_at_work
+from gerede.model.texts import excerpt
 from gerede.records.kinds import Entry
 from gerede.replies import Coherence
 
@@ -21,6 +22,8 @@ from gerede.replies import Coherence
 _COLLAPSED_BELOW = 0.13
 _ERRATIC_ABOVE = 0.23
 _ZLIB_LEVEL = 6
+# A longer window is measured by excerpts, which bounds the work for each entry.
+_WINDOW_CHARS = 256 << 10
 # The most that an entry can hold.
 _MAX_RICHNESS = 100.0
 
@@ -79,9 +82,11 @@ def prior_trust(directives: int) -> float:
     return min(0.95, 0.5 + 0.065 * ln(1.0 + directives))
 
 
-def richness_of(window: Sequence[Entry], policy: Policy) -> float | None:
+def richness_of(
+    window: Sequence[Entry], policy: Policy, measure: Callable[[Sequence[str], float], float | None]
+) -> float | None:
     """What the accepting node stamps on the last entry of a window."""
-    richness = measure_richness([it.text or "" for it in window], policy.decay)
+    richness = measure([it.text or "" for it in window], policy.decay)
     # Calls, and one sentence about file after file, compress as well as idle talk does.
     is_unfair = richness is not None and richness < policy.richness_floor and is_at_work(window)
     return None if is_unfair else richness
@@ -94,6 +99,8 @@ def measure_richness(texts: Sequence[str], decay: float) -> float | None:
     """
     if not any(texts):
         return None
+    if sum(map(len, texts)) > _WINDOW_CHARS:
+        texts = [excerpt(text, _WINDOW_CHARS // len(texts) // 3) for text in texts]
     parts = [texts[0].encode(), *(b"\n" + text.encode() for text in texts[1:])]
     if decay == 1:
         joined = b"".join(parts)

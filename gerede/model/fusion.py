@@ -9,7 +9,7 @@ from msgspec import Raw
 from gerede.exact import GRAIN, from_quire, to_quire
 from gerede.model.fits import Model
 from gerede.model.learned import basis, by_weight, read, shares
-from gerede.model.limits import MAX_LISTED, shortened
+from gerede.model.limits import Room
 from gerede.model.opinions import PRIOR_WEIGHT, discount
 from gerede.model.sides import Sides
 from gerede.model.slots import Stance, meaning
@@ -34,6 +34,7 @@ def fused(
     model: Model | None,
     topic: str | None,
     explain: bool,
+    room: Room,
 ) -> FusedAnswer | None:
     stances, slot, accepted = sides.taken(), sides.slot, sides.accepted()
     truth = sides.verdict.truth if sides.verdict else None
@@ -54,6 +55,20 @@ def fused(
     whole = PRIOR_WEIGHT + from_quire(sum(it.evidence for it in ranking))
     chosen = ranking[:1] if truth is None else [it for it in ranking if it.meaning in accepted]
     rests_on, learnt_from = basis(fit, truth is not None)
+
+    def candidate(it: Backing) -> Candidate:
+        sources, also = room.listed(it.sources, len), room.listed(map(Raw, it.spellings[1:]), len)
+        return Candidate(
+            value=Raw(it.spellings[0]),
+            probability=float(it.meaning in accepted) if truth else chances[it.meaning],
+            belief=from_quire(it.evidence) / whole,
+            sources=sources,
+            also=also,
+            right=None if truth is None else it.meaning in accepted,
+            truncated=len(sources) < len(it.sources) or len(also) < len(it.spellings) - 1,
+        )
+
+    candidates = room.listed(map(candidate, ranking), lambda it: len(it.value))
     answer = FusedAnswer(
         value=Raw(truth or ranking[0].spellings[0]),
         probability=1.0 if truth else chances[ranking[0].meaning],
@@ -63,27 +78,16 @@ def fused(
         uncertainty=PRIOR_WEIGHT / whole,
         contested=truth is None and len(leads) > 1 and 2 * leads[1] >= leads[0],
         truth=Raw(truth) if truth else NULL,
-        candidates=[
-            Candidate(
-                value=Raw(it.spellings[0]),
-                probability=float(it.meaning in accepted) if truth else chances[it.meaning],
-                belief=from_quire(it.evidence) / whole,
-                sources=it.sources[:MAX_LISTED],
-                also=[Raw(other) for other in it.spellings[1 : MAX_LISTED + 1]],
-                right=None if truth is None else it.meaning in accepted,
-                truncated=shortened(it.sources),
-            )
-            for it in ranking[:MAX_LISTED]
-        ],
+        candidates=candidates,
         topic=topic,
-        truncated=shortened(ranking, words if explain else []),
+        truncated=len(candidates) < len(ranking),
     )
     if explain:
         parts = shares(fit, words, ranking[0].meaning, topic) if ranking else {}
-        answer.accounts = tuple(
-            SlotAccount(by, Raw(stances[by].value), weights[by], parts[by])
-            for by in sorted(stances)[:MAX_LISTED]
-        )
+        said = ((by, Raw(stances[by].value)) for by in sorted(stances))
+        accounts = room.listed(SlotAccount(by, it, weights[by], parts[by]) for by, it in said)
+        answer.accounts = tuple(accounts)
+        answer.truncated |= len(accounts) < len(stances)
     return answer
 
 

@@ -1,6 +1,6 @@
 """Which values a slot takes, and how it settles its rows. Values here are canonical JSON text."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Raw
 
 from gerede.model.likeness import Members, key, number
-from gerede.model.limits import MAX_LISTED, shortened
+from gerede.model.limits import Room
 from gerede.records.kinds import Slot
 from gerede.records.values import NULL, spelling
 from gerede.replies import LatestAnswer, ManyAnswer
@@ -19,6 +19,12 @@ CLEARED = spelling(NULL)
 _FIRST_BYTES = {"string": b'"', "number": b"-0123456789", "boolean": b"tf", "set": b"["}
 # A longer key is kept as its hash.
 _LONGEST_MEANING = 128
+_LONGEST_MENTION = 1024
+# No JSON value begins so.
+_HASHED = "#"
+
+# Fetches a row's value by its id. A fold that kept every long one would outgrow memory.
+Values = Callable[[str], Raw]
 
 
 class Stance(NamedTuple):
@@ -70,7 +76,21 @@ def latest(stances: Mapping[str, Stance]) -> LatestAnswer | None:
     return None if value == CLEARED else LatestAnswer(Raw(value), source, id)
 
 
-def many(mentions: Mapping[str, Mapping[str, str]], muted: Collection[str]) -> ManyAnswer | None:
+def mention(slot: Slot, value: str) -> str:
+    """What a slot of many values keeps of one: itself or, if it is long, its hash."""
+    shown = _shown(slot, value)
+    return (
+        shown if len(shown) <= _LONGEST_MENTION else _HASHED + blake2b(shown.encode()).hexdigest()
+    )
+
+
+def many(
+    slot: Slot,
+    mentions: Mapping[str, Mapping[str, str]],
+    muted: Collection[str],
+    value_of: Values,
+    room: Room,
+) -> ManyAnswer | None:
     firsts = sorted(
         (min(ids), value)
         for value, by_source in mentions.items()
@@ -78,4 +98,10 @@ def many(mentions: Mapping[str, Mapping[str, str]], muted: Collection[str]) -> M
     )
     if not firsts:
         return None
-    return ManyAnswer([Raw(value) for _, value in firsts[:MAX_LISTED]], shortened(firsts))
+    values = (_shown(slot, spelling(value_of(id))) if it[0] == _HASHED else it for id, it in firsts)
+    shown = room.listed(map(Raw, values), len)
+    return ManyAnswer(shown, len(shown) < len(firsts))
+
+
+def _shown(slot: Slot, value: str) -> str:
+    return key(value, exact=True, unordered=slot.type == "set")

@@ -51,11 +51,11 @@ class Reading(NamedTuple):
     things: frozenset[bytes]
 
 
-def excerpt(text: str) -> str:
-    if len(text) <= 3 * EXCERPT_CHARS:
+def excerpt(text: str, chars: int = EXCERPT_CHARS) -> str:
+    if len(text) <= 3 * chars:
         return text
-    last = len(text) - EXCERPT_CHARS
-    return " ".join(text[start : start + EXCERPT_CHARS] for start in (0, last // 2, last))
+    last = len(text) - chars
+    return " ".join(text[start : start + chars] for start in (0, last // 2, last))
 
 
 def gist(text: str) -> bytes:

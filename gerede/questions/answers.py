@@ -15,7 +15,7 @@ from gerede.errors import NotFound
 from gerede.model.cases import CaseFile, Context, Definition
 from gerede.model.claims import Claim
 from gerede.model.learned import TRUE, shares
-from gerede.model.limits import MAX_LISTED, shortened
+from gerede.model.limits import MAX_LISTED, Room, shortened
 from gerede.questions.queries import FactQuery
 from gerede.records.blocks import encode
 from gerede.records.kinds import CaseType, Record, Row, Statement
@@ -56,12 +56,12 @@ def claim(views: Views, name: str, explain: bool = False) -> Work[ClaimAnswer]:
         weights |= yield from views.trust.weights(missing)
     answer = fold.answer(name, weights, fit)
     if explain:
-        accounts = []
+        accounts, room = [], Room()
         parts = shares(fit, fold.words(weights), TRUE, answer.topic, answer.trusted.base_rate)
         for source in sorted(fold.accounts)[:MAX_LISTED]:
             own, share = ids.get(source, []), parts.get(source, 0.0)
-            accounts.append(fold.explain(source, weights[source], share, own[:MAX_LISTED]))
-            accounts[-1].truncated = shortened(own)
+            accounts.append(fold.explain(source, weights[source], share, room.listed(own, len)))
+            accounts[-1].truncated = len(accounts[-1].ids) < len(own)
         # Unlike a list, a tuple is sent even if it is empty.
         answer.accounts, answer.truncated = tuple(accounts), shortened(fold.accounts)
     return answer
@@ -82,7 +82,8 @@ def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
 
 def case(views: Views, type: str, name: str, explain: bool = False) -> Work[CaseAnswer]:
     yield from defined(views, type)
-    context = Context((yield from views.folds.of(Definition, type)), {}, set(), {}, {}, explain)
+    definition = yield from views.folds.of(Definition, type)
+    context = Context(definition, {}, set(), {}, {}, explain, views.value_of)
     checked: set[str] = set()
     while True:
         fold = yield from views.folds.of(CaseFile, type, name)

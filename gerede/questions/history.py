@@ -10,6 +10,7 @@ from gerede.errors import CursorGone, Invalid, NotFound
 from gerede.index.index import PAGE_RECORDS, Index, terms_of
 from gerede.index.register import Held, Lens
 from gerede.log.log import Log
+from gerede.model.limits import Room, size_of
 from gerede.questions.queries import Paged
 from gerede.records.blocks import decode
 from gerede.records.ids import NEVER, last_id_at
@@ -20,8 +21,6 @@ from gerede.views.facts import brought_by
 from gerede.views.views import Views
 from gerede.work import Work, done
 
-# A list of records ends early at this size, whatever its limit.
-_LIST_BYTES = 8 << 20
 # A delivery that is this old and still lacks its announcement no longer holds up an inbox.
 _ORPHANED_MS = 10 * 60 * 1000
 
@@ -56,7 +55,7 @@ def by_id(
     else:
         pages = iter([(yield from _sort(index, lens, among, after, descending))])
     found: list[Held] = []
-    size = 0
+    room = Room()
     for page in pages:
         hidden = index.register.hidden([seq for _, seq in page], lens)
         for at, (id, seq) in enumerate(page):
@@ -64,10 +63,10 @@ def by_id(
                 continue
             held = index.register.at(seq)
             if not terms or set(terms_of(held.record)) >= {*terms}:
-                if (len(found) >= limit or size > _LIST_BYTES) and id != found[-1].record.id:
+                if (len(found) >= limit or room.is_full) and id != found[-1].record.id:
                     return Found(_ordered(found, descending), True)
                 found.append(held)
-                size += len(held.line)
+                room.take(len(held.line))
             if at % 256 == 255:
                 yield
         yield
@@ -149,16 +148,18 @@ def inbox(views: Views, page: Paged, agent: str, now_ms: int) -> Work[Listing[Li
 
     It stops at a delivery that has overtaken its causes on the way to a third node.
     """
-    index, items = views.index, list[LineageItem]()
+    index, items, room = views.index, list[LineageItem](), Room()
     after = seq_at(index.log, page.cursor) if page.cursor else 0
     recent = last_id_at(now_ms - _ORPHANED_MS)
-    while len(items) < page.limit:
+    while len(items) < page.limit and not room.is_full:
         found = index.select(subject(LINEAGE, agent), after, views.lens, page.limit - len(items))
         for seq, it in zip(found.seqs, found.records, strict=True):
             causes = [it.announcement, it.listener] if isinstance(it, Delivery) else []
-            if it.id > recent and not index.holds(causes):
+            if room.is_full or (it.id > recent and not index.holds(causes)):
                 return Listing(items, cursor_at(index.log, seq - 1))
-            items += filter(None, [(yield from brought_by(views, it))])
+            if item := (yield from brought_by(views, it)):
+                items.append(item)
+                room.take(size_of(item))
             yield
         if (after := found.through) == index.head:
             break

@@ -8,6 +8,7 @@ from gerede.index.versions import ANYTHING
 from gerede.model.claims import Claim
 from gerede.model.fits import Model, Tally, place_of
 from gerede.model.learned import UNIT, basis, calibration_error, shown
+from gerede.model.limits import Room, size_of
 from gerede.questions import answers, problems
 from gerede.questions.lists import paginate
 from gerede.questions.queries import Paged, ReviewQuery, cursor
@@ -110,15 +111,19 @@ def review(views: Views, page: ReviewQuery) -> Work[Listing[ReviewItem]]:
         ranking = yield from views.doubts.make(page.type or "", _ranking(views, page.type))
     after = page.start(tuple[float, str, str, str], (-1.0, "", "", ""))
     start = bisect_right(ranking, after, key=lambda it: it[:4])
-    doubts = ranking[start : start + page.limit]
-    items = [
-        ReviewItem("case" if type else "claim", name, Raw(value), p, type or None, slot or None)
-        for p, type, name, slot, value in doubts
-    ]
-    for item in items:
-        if item.kind == "claim":
-            item.text = (yield from views.folds.of(Claim, item.name)).text
-    return Listing(items, cursor(doubts[-1][:4]) if start + page.limit < len(ranking) else None)
+    items, room = list[ReviewItem](), Room()
+    for p, type, name, slot, value in ranking[start : start + page.limit]:
+        item = ReviewItem(
+            "case" if type else "claim", name, Raw(value), p, type or None, slot or None
+        )
+        if not type:
+            item.text = (yield from views.folds.of(Claim, name)).text
+        items.append(item)
+        room.take(size_of(item))
+        if room.is_full:
+            break
+    end = start + len(items)
+    return Listing(items, cursor(ranking[end - 1][:4]) if end < len(ranking) else None)
 
 
 def _ranking(views: Views, type: str | None) -> Work[list[Doubt]]:

@@ -4,13 +4,16 @@ from bisect import insort
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
+from math import isqrt
 from operator import itemgetter
 from types import UnionType
 from typing import TypeVar
 
 from gerede.index.index import KIND_TERMS
 from gerede.model.cases import Definition
+from gerede.model.claims import Claim
 from gerede.model.knowledge import Lineage
+from gerede.model.limits import Room, size_of
 from gerede.questions import answers
 from gerede.questions.queries import (
     CasesQuery,
@@ -69,20 +72,48 @@ def derivations(views: Views, page: Paged, agent: str) -> Work[Listing[Derivatio
 def claims(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     if page.order == "conflict":
         return (yield from _conflicts(views, page))
-    terms = yield from _claim_terms(views, page, after_term(page, CLAIM))
-    return (yield from paginate(page, terms, partial(_passing_claim, views, page), name_of))
+    after, answer = after_term(page, CLAIM), partial(_passing_claim, views, page)
+    if (narrowing := _narrowing(page)) and (
+        near := (yield from _nearby(views, page, narrowing[0]))
+    ):
+        return near
+    return (
+        yield from paginate(page, (yield from _claim_terms(views, page, after)), answer, name_of)
+    )
+
+
+def _narrowing(wanted: ClaimsQuery) -> tuple[str, type[Record] | UnionType] | None:
+    """Each claim that passes has a record of this kind under this term."""
+    if wanted.source is not None:
+        return subject(SOURCE, wanted.source), Statement
+    return (KIND_TERMS[Resolution], Resolution) if wanted.resolved else None
+
+
+def _nearby(views: Views, page: ClaimsQuery, narrow: str) -> Work[Listing[ClaimAnswer] | None]:
+    """The page, if the next few names fill it. They do if very many records are under `narrow`."""
+    index = views.index
+    few = isqrt(page.limit * index.totals.records) + page.limit
+    if len(index.seqs(narrow, 0, few)) < few:
+        return None
+
+    def answer(term: str) -> Work[ClaimAnswer | None]:
+        if not index.seqs(term, 0, 1, narrow):
+            return None
+        speakers = (yield from views.folds.of(Claim, name_of(term))).accounts
+        is_theirs = page.source is None or page.source in speakers
+        return (yield from _passing_claim(views, page, term)) if is_theirs else None
+
+    terms = index.terms(subject(CLAIM, page.prefix or ""), after_term(page, CLAIM))
+    found = yield from paginate(page, islice(terms, min(few, MAX_REJECTED - 1)), answer, name_of)
+    return found if found.next else None
 
 
 def _claim_terms(views: Views, wanted: ClaimsQuery, after: str) -> Work[Iterable[str]]:
     """In order, the subjects of all the claims that may pass."""
     start = subject(CLAIM, wanted.prefix or "")
-    kind: type[Record] | UnionType
-    if wanted.source is not None:
-        term, kind = subject(SOURCE, wanted.source), Statement
-    elif wanted.resolved:
-        term, kind = KIND_TERMS[Resolution], Resolution
-    else:
+    if (narrowing := _narrowing(wanted)) is None:
         return views.index.terms(start, after)
+    term, kind = narrowing
     spoken: set[str] = set()
 
     def collect(records: list[Record]) -> None:
@@ -127,8 +158,8 @@ def _conflicts(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
                 del best[page.limit + 1 :]
             ranked.add(found.claim)
         yield
-    shown = best[: page.limit]
-    next = cursor(shown[-1][0]) if len(best) > page.limit else None
+    shown = Room().listed(best[: page.limit])
+    next = cursor(shown[-1][0]) if len(best) > len(shown) else None
     return Listing([it for _, it in shown], next, is_partial)
 
 
@@ -186,17 +217,18 @@ def paginate(
     spell: Callable[[K], object] = lambda key: key,
 ) -> Work[Listing[T]]:
     items: list[T] = []
-    rejected = 0
+    rejected, room = 0, Room()
     last: object = None
     for key in keys:
         item = yield from answer(key)
         if item is not None:
-            if len(items) == page.limit:
+            if len(items) == page.limit or room.is_full:
                 return Listing(items, cursor(last))
             items.append(item)
-        last = spell(key)
+            room.take(size_of(item))
+            last = spell(key)
         if (rejected := 0 if item is not None else rejected + 1) == MAX_REJECTED:
-            return Listing(items, cursor(last))
+            return Listing(items, cursor(spell(key)))
         yield
     return Listing(items, None)
 

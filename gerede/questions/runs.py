@@ -96,7 +96,13 @@ def coherence(views: Views, page: Paged, agent: str) -> Work[Listing[CoherenceSt
     dossier = yield from views.folds.of(Dossier, agent)
     total = (yield from views.folds.of(Journal, agent)).records
     after, count = page.start(tuple[str, int], ("", total))
-    entries = yield from _before(views, subject(JOURNAL, agent), after, page.limit + policy.window)
+    term, limit = subject(JOURNAL, agent), page.limit
+    held, more = yield from by_id(views.index, views.lens, [term], after, limit, True)
+    entries = [record for _, _, record in held if isinstance(record, Entry)]
+    if more:
+        # Large ones end a page early.
+        limit = len(entries)
+        entries += yield from _before(views, term, entries[-1].id, policy.window)
     journal, folds = Journal(policy.window, records=count - len(entries)), dict[str, Run]()
     verdicts, steps = dict[str, Verdict](), []
     for entry in reversed(entries):
@@ -111,8 +117,7 @@ def coherence(views: Views, page: Paged, agent: str) -> Work[Listing[CoherenceSt
         said = entry.text or "", entry.action
         steps.append(CoherenceStep(entry.id, *said, repeated, alarms, state, entry.run, entry.tool))
         yield
-    shown = sorted(steps, key=attrgetter("id"), reverse=True)[: page.limit]
-    more = len(steps) > page.limit
+    shown = sorted(steps, key=attrgetter("id"), reverse=True)[:limit]
     return Listing(shown, cursor((shown[-1].id, count - len(shown))) if more else None)
 
 

@@ -1,7 +1,7 @@
 """Reading the body of a write: every check that needs nothing but the body."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from gerede.records.values import (
     NAME_RULE,
     normal_name,
 )
+from gerede.work import Work, finish
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ MAX_RECORDS = 10_000
 MAX_CASE_TYPE_BYTES = 2 << 20
 # A stored record has its stamps, and its values may have grown: 1e18 is spelt in full.
 _MAX_EXPORTED_BYTES = 5 * MAX_RECORD_BYTES
+_PIECE_BYTES = 64 << 10
 
 _PLACE = re.compile(r" - at (?:`key` in )?`\$(?:\[(\d+)\])?\.?([^`]*)`$")
 _NO_RECORD = Raw(b"")
@@ -41,19 +43,29 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
     Their names are normalised. Without `kind`, a record may also be an exported one, with the id
     and stamps that it was given when it was first written.
     """
+    return finish(parsing(body, kind))
+
+
+def parsing(body: bytes, kind: type[Record] | None) -> Work[list[Record]]:
+    """The same, a piece at a time: nested values take a tenth of a second for each MiB."""
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge(f"this request holds at most {MAX_REQUEST_BYTES >> 20} MiB")
+    records: list[Record] = []
     try:
+        pieces: Iterable[bytes] = (body,)
         if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
-            _check_sizes(body, kind)
-        decoded = _decoder(kind).decode(body)
+            pieces = _pieces(body, _checked_parts(body, kind))
+        for piece in pieces:
+            if records:
+                yield
+            decoded = _decoder(kind).decode(piece)
+            records += decoded if isinstance(decoded, list) else [decoded]
     except msgspec.ValidationError as error:
-        raise describe(error) from None
+        raise describe(error, len(records)) from None
     except RecursionError:
         raise Invalid(f"the body is nested more than {MAX_DEPTH} deep") from None
     except ValueError as error:
         raise Malformed(f"the body is not JSON: {error}") from None
-    records: list[Record] = decoded if isinstance(decoded, list) else [decoded]
     beyond_ascii = not body.isascii() or b"\\u" in body
     for index, record in enumerate(records):
         if record.id and kind is None:
@@ -64,6 +76,8 @@ def parse(body: bytes, kind: type[Record] | None = None) -> list[Record]:
             raise _forged(index, record)
         if beyond_ascii:
             _normalise(index, record)
+            if len(body) > MAX_RECORD_BYTES:
+                yield
     return records
 
 
@@ -95,15 +109,15 @@ def recheck(index: int, record: Record) -> None:
         raise Invalid(f"record {index}: {error}") from None
 
 
-def describe(error: msgspec.ValidationError) -> RequestError:
+def describe(error: msgspec.ValidationError, first: int = 0) -> RequestError:
     """msgspec's complaint in our words, naming the record and the field."""
-    cause, index, field = str(error), "0", ""
+    cause, index, field = str(error), first, ""
     if place := _PLACE.search(cause):
-        cause, index, field = cause[: place.start()], place[1] or "0", place[2]
+        cause, index, field = cause[: place.start()], first + int(place[1] or 0), place[2]
     cause = plain_cause(cause) + choices(Slot, field.partition("].")[2])
     if field == "kind":
         cause += "; the kinds are " + ", ".join(KIND_NAMES.values())
-    return refusal(int(index), field, cause) if field else Invalid(f"record {index}: {cause}")
+    return refusal(index, field, cause) if field else Invalid(f"record {index}: {cause}")
 
 
 def choices(struct: type[Any], name: str) -> str:
@@ -158,7 +172,19 @@ class _Label(msgspec.Struct):
 _read_label = msgspec.json.Decoder(_Label).decode
 
 
-def _check_sizes(body: bytes, kind: type[Record] | None) -> None:
+def _pieces(body: bytes, parts: Sequence[bytes]) -> Iterator[bytes]:
+    """An array as several short ones."""
+    if not body.lstrip().startswith(b"["):
+        yield body
+        return
+    start = size = 0
+    for end, length in enumerate(map(len, parts), 1):
+        if (size := size + length) >= _PIECE_BYTES or end == len(parts):
+            yield b"[%b]" % b",".join(parts[start:end])
+            start, size = end, 0
+
+
+def _checked_parts(body: bytes, kind: type[Record] | None) -> Sequence[bytes]:
     parts: Sequence[Any] = (body.strip(),)
     if parts[0].startswith(b"["):
         try:
@@ -176,6 +202,7 @@ def _check_sizes(body: bytes, kind: type[Record] | None) -> None:
         types = (it for it in parts if kind or _label(it).kind == KIND_NAMES[CaseType])
         if sum(map(len, types)) > MAX_CASE_TYPE_BYTES:
             raise TooLarge("a request holds at most 2 MiB of case types")
+    return parts
 
 
 def _label(record: bytes) -> _Label:

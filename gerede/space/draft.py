@@ -74,7 +74,7 @@ class Draft:
         self._erasures, self._finished = store.erasures, store.finished
         self._least_ms = max(least_ms, store.erasures.expired_at_ms)
         self._register = register = views.index.register
-        self._node = store.node
+        self._node, self._richness = store.node, store.richness
         self._now_ms = now_ms
         self._now = moment(now_ms)
         self._rng = rng
@@ -321,7 +321,7 @@ class Draft:
                 self._note(run, *fold.window)
             self._note(run, entry)
             window = [it for it in self._recall(run)[-self._policy.window :] if not it.tool]
-            entry.richness = richness_of(window, self._policy)
+            entry.richness = richness_of(window, self._policy, self._richness.measure)
         yield
 
     def _slots(self, index: int, type: str) -> Work[dict[str, Slot]]:

@@ -25,7 +25,7 @@ from gerede.records.kinds import (
     Record,
     Resolution,
 )
-from gerede.records.requests import MAX_RECORDS, no_such_target, parse
+from gerede.records.requests import MAX_RECORDS, no_such_target, parsing
 from gerede.records.roles import Role
 from gerede.records.values import memory_name
 from gerede.replies import MAX_MEMBERS, Accepted, Identity, Status
@@ -38,6 +38,8 @@ from gerede.work import Task, Work, done
 
 # The write stands, so its reply does not wait long for what it brought about.
 _AFTERWORD_S = 0.5
+# The entries in a body of this size keep the writer for a few milliseconds.
+_BRIEF_BYTES = 16 << 10
 
 
 class WriteQuery(Timed, frozen=True, kw_only=True):
@@ -52,12 +54,14 @@ class MemoryQuery(WriteQuery, frozen=True, kw_only=True):
 
 def _write(kind: type[Record] | None, service: Service, call: Call[WriteQuery]) -> Task[Reply]:
     service.writer.check_room(call.caller)
-    records, wanted = parse(call.body, kind), call.query.copies
+    records, wanted = (yield from parsing(call.body, kind)), call.query.copies
     if authorise(call.caller, records):
         yield from service.read(partial(authorise_by_history, call.caller, records))
     count, is_erasing = len(records), Erasure in set(map(type, records))
     if is_erasing:
         records = yield from service.read(partial(_aimed, service, records))
+    if len(call.body) > _BRIEF_BYTES and kind in (None, Entry):
+        yield from service.read(partial(service.store.richness.measure_ahead, records))
     if wanted == 1:
         accepted = Accepted((yield from service.writer.write(records, call.caller)).ids)
     else:

@@ -28,6 +28,7 @@ from gerede.records.erasure import Erasures
 from gerede.records.kinds import Erasing, Record
 from gerede.space.calls import Reply, Route
 from gerede.space.directory import Directory, Outdated
+from gerede.space.richness import Richness
 from gerede.sqlite import UNSOUND, scratch, writing
 from gerede.views.courier import Courier
 from gerede.views.file import CACHE_BYTES
@@ -59,6 +60,7 @@ class Store:
         self._share = 1.0
         self._is_closed = False
         self.purge_is_due = Bell()
+        self.richness = Richness()
 
     def close(self) -> None:
         self._is_closed = True
@@ -121,7 +123,7 @@ class Store:
             raise Damaged("a draft may rest on what is damaged")
         return self.log.stage(blocks, local, members)
 
-    def publish(self, staged: Staged, known: Sequence[Record] = ()) -> None:
+    def publish(self, staged: Staged, known: Sequence[Record | None] = ()) -> None:
         """Lets reads see what has been committed. `known` are its first records, decoded."""
         self.log.advance(staged)
         self._learn_of(block for block in staged.blocks if block.is_erasing)

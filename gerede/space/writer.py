@@ -19,7 +19,7 @@ from gerede.gossip.effects import Effect, Now, Persist, Report
 from gerede.gossip.exchange import Exchange
 from gerede.gossip.messages import Member
 from gerede.log.log import Staged
-from gerede.records.blocks import Block
+from gerede.records.blocks import Block, decode
 from gerede.records.kinds import Record
 from gerede.records.roles import Caller
 from gerede.rota import Rota
@@ -45,6 +45,7 @@ _ENOUGH_RECORDS = 512
 _ENOUGH_PEER_BYTES = 64 << 10
 _CLOSING = "this space is being closed"
 _REPAIR_RETRY_S = 5.0
+_DECODED_BYTES_PER_STEP = 256 << 10
 
 _id_of = attrgetter("id")
 
@@ -251,6 +252,7 @@ class Writer:
             own = draft.seal() if draft else []
             theirs = [store.erasures.redact(it) for each in persists for it in each.blocks]
             staged = store.stage(own + theirs, own if draft and not draft.imports else [], members)
+            known = yield from _decoded(staged.lines, draft.records if draft else [])
             yield from Commit(store.log.commit, self._space, staged.blocks, own)
         except (DiskFull, *UNSOUND) as error:
             self._fail(store.abandon(error, views), writes, persists)
@@ -259,7 +261,7 @@ class Writer:
         self._expected, self._committed_s = len(writes) + len(self._writes), self._clock()[0]
         if self._members is members:
             self._members = None
-        store.publish(staged, draft.records if draft else ())
+        store.publish(staged, known)
         committed(self._clock().monotonic_s - now.monotonic_s)
         self._spread(own, staged, writes, persists)
         for write in writes:
@@ -328,6 +330,19 @@ class Writer:
             write.refuse(error)
         for persist in persists:
             self._exchange.persist_failed(persist)
+
+
+def _decoded(lines: list[bytes], first: Sequence[Record]) -> Work[list[Record | None]]:
+    """The index takes a commit without a pause, and a peer's block may be slow to decode."""
+    records: list[Record | None] = [*first]
+    size = 0
+    for line in lines[len(first) :]:
+        if size >= _DECODED_BYTES_PER_STEP:
+            size = 0
+            yield
+        records.append(decode(line))
+        size += len(line)
+    return records
 
 
 def _size(persist: Persist) -> int:

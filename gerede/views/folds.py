@@ -1,8 +1,8 @@
 """Runs folds over the selector, and remembers their states.
 
-A state in the cache is fed each new record as it arrives, so it is always current. A large
-subject also has a stored *memo* to start from. Nothing is ever subtracted: when a record's standing
-changes, its subjects' states are dropped and folded again.
+A state in the cache is fed each new record as it arrives, unless very many come at once. A
+large subject also has a stored *memo* to start from. Nothing is ever subtracted: when a record's
+standing changes, its subjects' states are dropped and folded again.
 """
 
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ _CACHE_BYTES = 16 << 20
 _ENTRY_BYTES = 200
 # SQLite refuses a value of a gigabyte.
 _MAX_MEMO_BYTES = 256 << 20
+_FED_BYTES = 512 << 10
 _CURRENT = -1
 
 FAMILIES = {
@@ -124,7 +125,12 @@ class Folds:
         record_bytes = change.size // len(change.records)
         for subject, records in news.items():
             run = self._runs.peek(subject)
-            if run and run.through == _CURRENT:
+            if not run or run.through != _CURRENT:
+                continue
+            if record_bytes * len(records) > _FED_BYTES:
+                # Its next reader takes these a page at a time.
+                run.through = change.after
+            else:
                 run.fold.feed(records)
                 run.new_bytes += record_bytes * len(records)
                 run.check()

@@ -14,7 +14,7 @@ from msgspec import Raw
 from gerede.index.index import Change, Index, terms_of
 from gerede.index.register import Lens
 from gerede.index.versions import Kept, Versions
-from gerede.records.kinds import KIND_NAMES, Announcement
+from gerede.records.kinds import KIND_NAMES, Announcement, Row
 from gerede.records.subjects import AGENT, JOURNAL, LINEAGE, PLAYER, SOURCE, name_of, subject
 from gerede.records.values import NULL
 from gerede.sqlite import scratch
@@ -138,6 +138,10 @@ class Views:
     def body_of(self, announcement: str) -> Raw:
         record = self.index.register.with_id(announcement)[0].record
         return record.body if isinstance(record, Announcement) else NULL
+
+    def value_of(self, row: str) -> Raw:
+        record = self.index.register.with_id(row)[0].record
+        return record.value if isinstance(record, Row) else NULL
 
     def _look_again(self, roll: _Roll, name: str) -> Work[None]:
         while since := roll.doubted.get(name):
