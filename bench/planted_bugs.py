@@ -87,7 +87,7 @@ def overlook_a_type():
 
 def overlook_a_listener():
     """A kept reply outlives a new listener"""
-    return _overlook("subject[0] == 'g'")
+    return _overlook("subject[0] == 'o'")
 
 
 def overlook_a_mute():

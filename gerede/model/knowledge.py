@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from gerede.model.fold import Fold, on_since
 from gerede.model.limits import MAX_LISTED, shortened
 from gerede.records.kinds import Absorption, Announcement, Delivery, Listener, Receipt, Record
-from gerede.records.subjects import FACT, GROUP, LINEAGE
+from gerede.records.subjects import FACT, GROUP, LINEAGE, ROSTER
 from gerede.records.values import NULL
 from gerede.replies import FactAnswer, KnowsAnswer, LineageItem, Reason
 
@@ -45,10 +45,19 @@ class Seat(Struct):
         return weight is None or weight < (self.latest.min_weight or 0.0)
 
 
+class Group(Fold):
+    """A group's listeners and announcements. Only `newest` is kept, for ids that must follow it."""
+
+    family = GROUP
+
+    def add(self, record: Record) -> None:
+        pass
+
+
 class Roster(Fold):
     """Who listens to a group."""
 
-    family = GROUP
+    family = ROSTER
 
     seats: dict[str, Seat] = {}
     # Whether any listener has ever asked for a least weight.

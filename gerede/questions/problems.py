@@ -91,12 +91,14 @@ class _Poser:
         self._posing = Posing(lesson.slot, lesson.inputs)
 
     def pose(self) -> Work[Posed]:
+        resolved = set()
         for id, subject in self._views.lessons.resolutions(self._lesson.name):
             if self._posing.has_truths_enough:
                 break
+            resolved.add(subject)
             self._posing.add((yield from self.resolved(id, subject)))
             yield
-        yield from self._add_open()
+        yield from self._add_open(resolved)
         standings = {}
         for source, weight in sorted(self._weights.items()):
             rated = yield from self._views.trust.ratings.current(source)
@@ -147,7 +149,8 @@ class _Poser:
         name, topic = case_of(subject)[1], topic_of(file.topics)
         return self._posing.of_case(name, sides, stances, self._weights, topic)
 
-    def _add_open(self) -> Work[None]:
+    def _add_open(self, resolved: set[str]) -> Work[None]:
+        """The `resolved` are passed over, as they may have left the cache by now."""
         index, after = self._views.index, ""
         prefix = case_subject(self._type, "") if self._type else CLAIM
         is_sampled = self._posing.sampler()
@@ -155,7 +158,7 @@ class _Poser:
         # A question with one source teaches nothing, and most claims are such.
         while after := (page := index.shared_terms(prefix, after, 0))[1]:
             for subject in page[0]:
-                if is_sampled(subject):
+                if is_sampled(subject) and subject not in resolved:
                     self._posing.add((yield from self._open(subject)))
                     yield
             yield

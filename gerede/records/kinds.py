@@ -28,6 +28,7 @@ from gerede.records.subjects import (
     PLAYER,
     POLICY,
     RESTRAINT,
+    ROSTER,
     RUNS,
     case_subject,
     lesson_subject,
@@ -441,7 +442,7 @@ class Listener(Personal, tag="listener", kw_only=True):
     node: Annotated[Name | None, STAMPED] = None
 
     def subjects(self) -> tuple[str, ...]:
-        return subject(GROUP, self.group), subject(LINEAGE, self.about)
+        return subject(GROUP, self.group), subject(LINEAGE, self.about), subject(ROSTER, self.group)
 
 
 class Announcement(Record, tag="announcement", kw_only=True):

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
 from math import isinf
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw
@@ -116,12 +116,11 @@ def spelling(value: Raw) -> str:
 
 def leaves(value: Raw) -> Iterator[str]:
     """The keys and scalars in a JSON value, as text."""
-    return _leaves(msgspec.json.decode(value))
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    elif value is not None:
-        yield str(value)
+    waiting = [msgspec.json.decode(value)]
+    while waiting:
+        if isinstance(it := waiting.pop(), list):
+            waiting += reversed(it)
+        elif isinstance(it, dict):
+            waiting += reversed((*it, *it.values()))
+        elif it is not None:
+            yield str(it)

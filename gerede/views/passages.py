@@ -122,8 +122,8 @@ class Passages(Follower):
         parts: list[Part] = []
         places: dict[int, int] = {}
         for seq, record in enumerate(map(decode, lines), self.through + 1):
-            if record and record.words():
-                parts += self._read(seq, record, places)
+            if record and (words := record.words()):
+                parts += self._read(seq, record, texts_of(record, words), places)
         sql = "INSERT INTO wording(rowid, words) VALUES (?, ?)"
         self._db.executemany(sql, [(it.key, it.words) for it in parts])
         parts = [it for it in parts if part_of(it.key) != WHOLE]
@@ -137,14 +137,16 @@ class Passages(Follower):
                 self._db.execute("INSERT INTO latest VALUES (?, ?)", (at_ms, parts[0].key))
         self.through += len(lines)
 
-    def _read(self, seq: int, record: Record, places: dict[int, int]) -> Iterator[Part]:
+    def _read(
+        self, seq: int, record: Record, texts: dict[int, str], places: dict[int, int]
+    ) -> Iterator[Part]:
         assert record.at
         at_ms, head = milliseconds(record.at), seq << SEQ_SHIFT
         head |= self._number(record.source) << SOURCE_SHIFT
         marks = mark("source", record.source)
         if topic := getattr(record, "topic", None):
             marks += " " + mark("topic", topic)
-        read = {number: wording.read_with_heading(it) for number, it in texts_of(record).items()}
+        read = {number: wording.read_with_heading(it) for number, it in texts.items()}
         if len(read) > 1:
             read[WHOLE] = " ".join(read.values())
         for number, words in read.items():
@@ -185,9 +187,9 @@ def mark(field: str, name: str) -> str:
     return "§" + blake2b(f"{field} {name}".encode(), digest_size=6).hexdigest()
 
 
-def texts_of(record: Record) -> dict[int, str]:
-    """A record's parts, by number."""
-    own = " ".join(record.words())
+def texts_of(record: Record, words: tuple[str, ...] = ()) -> dict[int, str]:
+    """A record's parts, by number. `words` saves reading its own again."""
+    own = " ".join(words or record.words())
     texts = dict(zip(range(NOTE), cut(own), strict=False))
     if record.note:
         context = own[:_CONTEXT_CHARACTERS]
