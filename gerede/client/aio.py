@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ssl import SSLContext
 
 import aiohttp
@@ -62,3 +62,22 @@ def _as_os_error() -> Iterator[None]:
         yield
     except aiohttp.ClientError as error:
         raise ConnectionError(str(error)) from error
+
+
+class TaskSignal:
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def set(self) -> None:
+        self._event.set()
+
+    async def wait(self, timeout_s: float | None = None) -> None:
+        if self._event.is_set():
+            # Tasks that are ready to run get their turn, and so may join.
+            await asyncio.sleep(0)
+        elif timeout_s is None:
+            await self._event.wait()
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout_s):
+                    await self._event.wait()

@@ -4,6 +4,7 @@ from ssl import SSLContext
 from typing import Self
 
 from gerede.client.cluster import Cluster
+from gerede.client.gathering import Signal
 from gerede.client.memory import Memories
 from gerede.client.runs import Runs
 from gerede.client.transport import Transport
@@ -16,6 +17,12 @@ class AsyncClient(Runs, Memories, Cluster):
         from gerede.client.aio import AsyncTransport
 
         return AsyncTransport(tls)
+
+    @staticmethod
+    def _signal() -> Signal:
+        from gerede.client.aio import TaskSignal
+
+        return TaskSignal()
 
     async def __aenter__(self) -> Self:
         return self

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from gerede.client.asynchronous import AsyncClient
 from gerede.client.core import Base
+from gerede.client.gathering import Signal, ThreadSignal
 from gerede.client.transport import BlockingTransport, Transport
 
 P = ParamSpec("P")
@@ -54,6 +55,10 @@ class Client(Base):
 
     def _transport(self, tls: SSLContext | None) -> Transport:
         return BlockingTransport(tls)
+
+    @staticmethod
+    def _signal() -> Signal:
+        return ThreadSignal()
 
     @property
     def _inner(self) -> AsyncClient:

@@ -5,12 +5,14 @@ from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequenc
 from contextlib import closing
 from copy import copy
 from datetime import datetime
+from functools import partial
 from math import isfinite
 from ssl import SSLContext
 from typing import Any, Self
 
 import msgspec
 
+from gerede.client.gathering import BATCH_BYTES, BATCH_RECORDS, Accepted, Gathering, Signal
 from gerede.client.session import Call, Session, decode
 from gerede.client.transport import Transport
 from gerede.errors import Invalid, TooFewCopies, Unreachable
@@ -19,9 +21,9 @@ Record = Mapping[str, Any]
 # With a time zone; as text, RFC 3339.
 Time = datetime | str | None
 
-_BATCH_RECORDS = 2000
-_BATCH_BYTES = 2 << 20
 _PAGE_ITEMS = 1000
+# An import changes how its whole request is stored, and an erasure how long that takes.
+_NOT_GATHERED = ("records", "erasures")
 
 
 class Base:
@@ -47,6 +49,7 @@ class Base:
         self.source = source
         self.copies = copies
         self._session = Session(self._transport(tls), urls, token, space, timeout, patience)
+        self._gathering = Gathering(self._signal)
 
     @classmethod
     def over(cls, transport: Transport, source: str | None, space: str | None = None) -> Self:
@@ -59,9 +62,14 @@ class Base:
         """A client on the same connections, which tries each node once, for this many seconds."""
         client = copy(self)
         client._session = self._session.hasty(timeout)
+        client._gathering = Gathering(self._signal)
         return client
 
     def _transport(self, tls: SSLContext | None) -> Transport:
+        raise NotImplementedError
+
+    @staticmethod
+    def _signal() -> Signal:
         raise NotImplementedError
 
     @property
@@ -113,9 +121,17 @@ class Core(Base):
                 raise Unreachable(f"lost {self.url} in mid-reply: {error}") from None
 
     async def write(self, path: str, records: Record | Sequence[Record]) -> list[str]:
-        """Stores all the records or none, and returns their ids. `path` is such as "opinions"."""
-        many = [records] if isinstance(records, Mapping) else records
-        ids: list[str] = (await self._post(path, list(self._lines(many))))["ids"]
+        """Stores all the records or none, and returns their ids. `path` is such as "opinions".
+
+        Concurrent calls may share a request. Each still gets its own ids, or its own error.
+        """
+        lines = list(self._lines([records] if isinstance(records, Mapping) else records))
+        copies, send = self.copies, partial(self._send, path, self.copies)
+        if path in _NOT_GATHERED or not lines:
+            accepted = await send(lines)
+        else:
+            accepted = await self._gathering.write((path, copies), lines, send)
+        ids: list[str] = _confirmed(accepted, copies)["ids"]
         return ids
 
     async def write_many(self, path: str, records: Iterable[Record]) -> int:
@@ -141,15 +157,20 @@ class Core(Base):
             whole = "id" in record
             yield _encode(record if whole else {**signature, "key": f"{prefix}{index}", **record})
 
-    async def _post(self, path: str, lines: list[bytes], **query: Any) -> dict[str, Any]:
-        query |= {"copies": self.copies} if self.copies != 1 else {}
-        accepted = await self._session.write(
-            Call("POST", [path], query, b"[%b]" % b",".join(lines))
-        )
-        if (reached := accepted.get("copies", 1)) < self.copies:
-            message = f"the write stands, but only {reached} of {self.copies} copies are confirmed"
-            raise TooFewCopies(message, accepted["ids"])
-        return accepted
+    async def _post(self, path: str, lines: list[bytes], **query: Any) -> Accepted:
+        copies = self.copies
+        return _confirmed(await self._send(path, copies, lines, **query), copies)
+
+    async def _send(self, path: str, copies: int, lines: list[bytes], **query: Any) -> Accepted:
+        query |= {"copies": copies} if copies != 1 else {}
+        return await self._session.write(Call("POST", [path], query, b"[%b]" % b",".join(lines)))
+
+
+def _confirmed(accepted: Accepted, copies: int) -> Accepted:
+    if (reached := accepted.get("copies", 1)) < copies:
+        message = f"the write stands, but only {reached} of {copies} copies are confirmed"
+        raise TooFewCopies(message, accepted["ids"])
+    return accepted
 
 
 def _encode(value: Any) -> bytes:
@@ -182,7 +203,7 @@ def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     for line in lines:
         batch.append(line)
         size += len(line)
-        if len(batch) == _BATCH_RECORDS or size >= _BATCH_BYTES:
+        if len(batch) == BATCH_RECORDS or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

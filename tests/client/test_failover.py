@@ -1,6 +1,7 @@
 import signal
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import pytest
 
@@ -116,3 +117,12 @@ def test_a_busy_node_is_asked_again_and_another_server_is_named(connect):
         with pytest.raises(Unreachable, match="not that of a Gerede node"):
             client.whoami()
         server.shutdown()
+
+
+def test_a_node_may_work_on_a_page_for_most_of_the_clients_timeout(shared_api):
+    with Client(shared_api.node.url, timeout=20) as client:
+        transport = client._session.transport
+        transport.send = Mock(wraps=transport.send)
+        list(client.case_types())
+    [request] = transport.send.call_args.args
+    assert "timeout=18.0" in request.target and request.timeout_s == 20

@@ -10,9 +10,9 @@ from gerede.model import coherence, limits
 from gerede.model.cases import CaseFile
 from gerede.questions import answers, history, learning, lists, runs
 from gerede.questions.queries import CasesQuery, ClaimsQuery, FactsQuery, Paged, ReviewQuery
-from gerede.records.blocks import encode
+from gerede.records.blocks import decode, encode
 from gerede.records.requests import parse, parsing
-from gerede.space import richness
+from gerede.space import richness, writer
 from gerede.work import finish
 
 LONG = "." * 2000
@@ -105,3 +105,10 @@ def test_a_long_window_is_compressed_by_excerpts(monkeypatch):
     monkeypatch.setattr(coherence.zlib, "compress", compress := Mock(wraps=coherence.zlib.compress))
     assert coherence.measure_richness(["idle " * 50_000] * 10, 1.0) < 0.1
     assert len(compress.call_args.args[0]) < 270_000
+
+
+def test_a_peers_large_block_is_decoded_in_steps(desk):
+    desk.write(*(record("announcement", fact="f", body="." * 200_000) for _ in range(6)))
+    lines = [*desk.store.index.lines(range(1, 7)), b"-"]
+    assert len(list(writer._decoded(lines, []))) == 3
+    assert finish(writer._decoded(lines, [decode(lines[0])])) == list(map(decode, lines))
