@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.console.cases import Case
+from tests.console.guarded import Guarded
 from tests.console.tabs import PATIENCE_MS, Tab
 from tests.support.needs import require
 
@@ -30,3 +32,15 @@ def open_tab(browser):
     for tab in tabs:
         tab.page.close()
     assert [error for tab in tabs for error in tab.errors] == []
+
+
+@pytest.fixture
+def case(shared_api, open_tab, request):
+    return Case(shared_api, open_tab, request.node.name)
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A node that needs tokens, in a cluster with a name of its own."""
+    with Guarded(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster

@@ -53,6 +53,10 @@ class Tab:
     def figure(self, label):
         return self.page.locator(f".figure:has(dt:text-is('{label}')) strong")
 
+    def enter(self, label, text):
+        self.page.get_by_label(label, exact=True).fill(text)
+        self.page.keyboard.press("Enter")
+
     def submit(self, verb):
         self.dialog.get_by_role("button", name=verb, exact=True).click()
         expect(self.dialog).to_have_count(0)

@@ -12,7 +12,7 @@ def test_a_fact_that_nobody_listens_for_is_not_known_to_everyone(shared_api, ope
         "Hello?Announced by crier to the group void"
     )
     expect(tab.section("Not reached")).to_contain_text("Nobody listens where it was announced.")
-    tab.go("facts", prefix="unheard")
+    tab.go("facts", name="unheard")
     expect(tab.column(1)).to_contain_text(["Announced by crier to the group void"])
     expect(tab.column(4)).to_have_text(["nobody listens"])
 
@@ -29,7 +29,7 @@ def test_listeners_that_lack_a_fact_are_shown_with_the_reason(shared_api, open_t
     expect(tab.page.locator(".lede .tag")).to_have_text(["1 withheld", "1 missed"])
     for why, agent in (("withheld", "picky"), ("missed", "tardy")):
         expect(tab.page.get_by_role("group", name=why).get_by_role("link")).to_have_text([agent])
-    tab.go("facts", prefix="leak")
+    tab.go("facts", name="leak")
     expect(tab.column(5)).to_have_text(["picky, tardy"])
 
     shared_api.write("mutes", {"source": "ops", "agent": "rumour"})

@@ -1,12 +1,10 @@
 """Writing from the console, with and without a token."""
 
 import subprocess
-import time
 
 from playwright.sync_api import expect
 
-from gerede.records.roles import Caller, Role
-from gerede_node.tokens import issue
+from gerede.records.roles import Role
 from tests.support.needs import needs
 
 
@@ -60,16 +58,17 @@ def test_a_slot_is_resolved_to_the_very_value_and_a_row_retracted(shared_api, op
     assert slot()["truth"] == 12
     tab.button("Retract the row of a").click()
     tab.submit("Retract")
-    expect(tab.page.locator("tr.retracted")).to_have_count(1)
+    expect(tab.page.locator("tr.ignored")).to_have_count(1)
     assert [it["value"] for it in slot()["candidates"]] == [large]
 
 
 def test_muting_and_a_refusal_and_escape(shared_api, open_tab):
+    shared_api.write("opinions", {"source": "loud", "claim": "noise", "vote": True})
     tab = open_tab(shared_api, "agents", "loud", expected=["422"])
     tab.button("Mute").click()
     tab.dialog.get_by_label("Source").fill("..")
     tab.page.keyboard.press("Enter")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("source")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("Source: a name is")
     assert not shared_api.get("trust", "loud")["muted"]
     tab.dialog.get_by_label("Source").fill("ops")
     tab.submit("Mute")
@@ -90,19 +89,11 @@ def test_the_commands_on_empty_pages_fill_them(api, open_tab):
         expect(commands).to_have_count(0)
 
 
-def test_a_token_is_asked_for_and_its_role_decides_what_is_offered(start_cluster, open_tab):
-    cluster = start_cluster(1, options=["--auth", "required"])
-    secrets, now_ms = cluster.secret_file.read_text().split(), int(time.time() * 1000)
-
-    def token(name, role):
-        return issue(secrets, "gerede", Caller(name, role, now_ms - 1000, now_ms + 3_600_000))
-
+def test_a_token_is_asked_for_and_its_role_decides_what_is_offered(guarded, open_tab):
     def sign_in(text):
-        tab.page.get_by_label("Token").fill(text)
-        tab.page.keyboard.press("Enter")
+        tab.enter("Token", text)
 
-    cluster.token = token("root", Role.ADMIN)
-    api = cluster.apis[0]
+    api, token = guarded.apis[0], guarded.token_of
     tab = open_tab(api, "claims", "x", expected=["401"])
     expect(tab.title).to_have_text("This node needs a token")
     sign_in("wrong")
@@ -128,13 +119,12 @@ def test_a_token_is_asked_for_and_its_role_decides_what_is_offered(start_cluster
     expect(tab.page.locator(".aliases li")).to_have_count(1)
     expect(tab.main.get_by_role("button")).to_have_count(0)
     judge = open_tab(api, "cases", "t", "1", expected=["401"])
-    judge.page.get_by_label("Token").fill(token("judge", Role.JUDGE))
-    judge.page.keyboard.press("Enter")
+    judge.enter("Token", token("judge", Role.JUDGE))
     expect(judge.page.locator(".aliases li")).to_have_count(1)
     expect(judge.main.get_by_role("button")).to_have_text(["Add alias", "Resolve"])
     judge.button("Add alias in a").click()
     judge.submit("Declare")
-    judge.button("Retract the alias of judge").click()
+    judge.button("Retract the alias of judge").first.click()
     judge.submit("Retract")
     expect(judge.page.locator(".aliases li")).to_contain_text(["by root"])
     expect(judge.page.locator(".aliases li")).to_have_count(1)

@@ -30,6 +30,7 @@ PAGES = {
     ("learning",): "learnt from 130 truths",
     ("learning", "claims"): "Nothing has been learnt here yet",
     ("learning", "ticket", "desk"): "Twin of triage-2",
+    ("records",): "reviewer scores fixer",
     ("facts",): "everyone knows",
     ("facts", "deploys-are-frozen"): "first hand",
 }
@@ -95,7 +96,7 @@ def test_the_slider_goes_back_through_a_case_by_keyboard(team, open_tab):
     expect(cause).to_have_text("DNS")
     tab.page.reload()
     expect(cause).to_have_text("DNS")
-    expect(tab.page.locator("tr.future")).to_have_count(9)
+    expect(tab.column(1, "History")).to_have_count(3)
     tab.page.get_by_role("slider").press("End")
     expect(cause).to_have_text("connection pool exhausted")
 

@@ -8,7 +8,7 @@ def test_a_memory_is_written_found_and_shown_by_its_text(api, open_tab):
     tab.button("Remember").click()
     tab.dialog.get_by_label("Text").fill(TEXT)
     tab.submit("Remember it")
-    expect(tab.section("All claims").get_by_role("link")).to_have_text([TEXT])
+    expect(tab.column(1, "All claims")).to_have_text([TEXT])
     [claim] = api.items("claims")
     dissent = {"source": "probe", "claim": claim["claim"], "vote": False, "note": "It had room"}
     api.write("opinions", dissent)

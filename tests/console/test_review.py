@@ -1,12 +1,9 @@
 """The review queue, by keyboard."""
 
-import time
-
 import pytest
 from playwright.sync_api import expect
 
-from gerede.records.roles import Caller, Role
-from gerede_node.tokens import issue
+from gerede.records.roles import Role
 from tests.console.test_text import NAMES
 
 # The more sources give "disk", the later a case comes in the queue.
@@ -150,21 +147,13 @@ def test_claims_are_reviewed_too_and_a_type_leaves_them_out(api, open_tab):
     expect(tab.page.locator(".queue button")).to_have_text(["first / cause"])
 
 
-def test_only_a_judge_resolves_and_learns(start_cluster, open_tab):
-    cluster = start_cluster(1, options=["--auth", "required"])
-    secrets, now_ms = cluster.secret_file.read_text().split(), int(time.time() * 1000)
-
-    def token(role):
-        return issue(secrets, "gerede", Caller("user", role, now_ms - 1000, now_ms + 3_600_000))
-
+def test_only_a_judge_resolves_and_learns(guarded, open_tab):
     def sign_in(role):
-        tab.page.get_by_label("Token").fill(token(role))
-        tab.page.keyboard.press("Enter")
+        tab.enter("Token", guarded.token_of("user", role))
         expect(tab.page.locator(".identity")).to_be_visible()
         expect(desk.question).to_contain_text("Who said what")
 
-    cluster.token = token(Role.ADMIN)
-    fill(api := cluster.apis[0], "t")
+    fill(api := guarded.apis[0], "t")
     desk = Desk(api, tab := open_tab(api, "review", expected=["401"]), "t")
     sign_in(Role.AGENT)
     expect(tab.main).to_contain_text("Resolving needs the role judge.")

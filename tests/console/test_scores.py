@@ -1,39 +1,10 @@
 """Whom a truth scores, before and after it is saved; and the spellings, aliases and estimates."""
 
 import re
+from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 from playwright.sync_api import expect
-
-
-class Case:
-    """A case with the one slot `a`, of a type that no other test uses."""
-
-    def __init__(self, api, open_tab, type):
-        self.api, self.open_tab, self.type = api, open_tab, type
-
-    def define(self, **definition):
-        slots = {"a": {"mode": "fused"} | definition}
-        self.api.write("case-types", {"source": "ops", "name": self.type, "slots": slots})
-
-    def write(self, path, case="1", source="judge", **fields):
-        place = {"type": self.type, "slot": "a"} | ({"case": case} if case else {})
-        return self.api.write(path, {"source": source, **place, **fields})
-
-    def say(self, case="1", **values):
-        for source, value in values.items():
-            self.write("rows", case, source, value=value)
-
-    def open(self, **options):
-        return self.open_tab(self.api, "cases", self.type, "1", **options)
-
-    def slot(self, case="1"):
-        return self.api.get("cases", self.type, case)["slots"]["a"]
-
-
-@pytest.fixture
-def case(shared_api, open_tab, request):
-    return Case(shared_api, open_tab, request.node.name)
 
 
 def sides(scope):
@@ -141,7 +112,7 @@ def test_an_alias_mends_an_unmatched_truth_until_it_is_retracted(case):
     expect(sides(tab.main)).to_have_text(["a", "nobody"])
     expect(tab.main).not_to_contain_text("matches no candidate")
     expect(tab.button("Add alias in a")).to_have_count(0)
-    tab.button("Retract the alias of operator").click()
+    tab.button("Retract the alias of operator").first.click()
     tab.submit("Retract")
     expect(sides(tab.main)).to_have_text(["nobody", "a"])
     expect(tab.page.locator(".aliases")).to_have_count(0)
@@ -175,6 +146,7 @@ def test_only_its_own_aliases_are_listed_however_many_others_there_are(api, open
     alias = {"source": "judge", "slot": "a", "same_as": "x"}
     api.write("aliases", [alias | {"type": "u", "value": n} for n in range(1001)])
     api.write("aliases", alias | {"type": "t", "value": "last"})
+    api.write("rows", {"source": "s", "type": "t", "case": "1", "slot": "b", "value": "x"})
     tab = open_tab(api, "cases", "t", "1")
     expect(tab.page.locator(".aliases li")).to_contain_text(["last is the same as x"])
     expect(tab.page.locator(".aliases li")).to_have_count(1)
@@ -185,7 +157,10 @@ def test_an_estimate_shows_its_interval_and_outliers_and_is_resolved(case):
     case.define(mode="estimate", tolerance=1)
     case.say(a=41, b=42, c=44, judge=42, far=1000)
     slot = case.slot()
-    shown = f"{slot['value']:.1f} ({slot['low']:.1f} to {slot['high']:.1f})"
+    tenths = (
+        Decimal(slot[it]).quantize(Decimal("0.1"), ROUND_HALF_UP) for it in ("value", "low", "high")
+    )
+    shown = "{} ({} to {})".format(*tenths)
     tab = case.open()
     expect(tab.page.locator(".slot header small")).to_have_text("estimated by trust · tolerance 1")
     expect(tab.page.locator(".slot .value")).to_have_text(f"{shown}uncalibrated")

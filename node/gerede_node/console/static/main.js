@@ -12,12 +12,14 @@ import { claimsPage } from "./pages/claims.js";
 import { clusterPage } from "./pages/cluster.js";
 import { factPage, factsPage } from "./pages/knowledge.js";
 import { claimsFitPage, learningPage, slotFitPage } from "./pages/learning.js";
+import { recordsPage } from "./pages/records.js";
 import { reviewPage } from "./pages/review.js";
 import { runPage, runsPage } from "./pages/runs.js";
 import { searchPage } from "./pages/search.js";
 import { button, heading } from "./parts/blocks.js";
-import { notice } from "./parts/dialog.js";
-import { identity, tokenPrompt } from "./parts/session.js";
+import { staleness, unreached } from "./parts/knowing.js";
+import { notice } from "./parts/notice.js";
+import { identity, tokenPrompt, whoami } from "./parts/session.js";
 import { spacePicker } from "./parts/spaces.js";
 import { name } from "./parts/text.js";
 
@@ -31,8 +33,11 @@ const SECTIONS = new Map([
   ["review", ["Review", reviewPage]],
   ["learning", ["Learning", learningPage, claimsFitPage, slotFitPage]],
   ["facts", ["Knowledge", factsPage, factPage]],
+  ["records", ["Records", recordsPage]],
   ["search", ["Search", searchPage]],
 ]);
+// Other pages lead to these.
+const UNLISTED = ["records", "search"];
 const ICON = import.meta.resolve("./icon.svg");
 const THEME = "gerede.theme";
 // The sample team announces this fact first of all.
@@ -60,7 +65,7 @@ function searchBox(text) {
 
 function masthead(current, query) {
   const tab = ([path, [title]]) =>
-    path !== "search" &&
+    !UNLISTED.includes(path) &&
     h("a", { href: href([path]), "aria-current": path === current && "page" }, title);
   return h(
     "header.masthead",
@@ -73,14 +78,14 @@ function masthead(current, query) {
 }
 
 /** Says what a reader must know before believing the page. */
-function strip({ data, error }) {
+function strip(own) {
+  const { data, error } = own;
   const user = identity();
   const sample = read(["facts", SAMPLE_FACT]).data?.announced;
-  const unreached = data?.peers.filter((peer) => peer.state !== "alive").length;
-  const reach =
-    unreached > 0 && `, which cannot reach ${unreached} of its ${data.peers.length} peers`;
+  const far = unreached().length;
+  const reach = far > 0 && `, which cannot reach ${far} of its ${data.peers.length} peers`;
   const state = error
-    ? h("span.pulse.bad", { role: "alert" }, error.message, " Trying again…")
+    ? h("span.pulse.bad", { role: "alert" }, error.message, staleness(own), " Trying again…")
     : data && h("span.pulse", { class: reach && "warn" }, "Live from ", name(data.node), reach);
   const label = sample && h("span.sample", "Sample data: a made-up team");
   return h("div.strip", state, label, data && spacePicker(data.space), user);
@@ -92,8 +97,9 @@ function screen() {
   const [title = "Not found", ...pages] = SECTIONS.get(current) ?? [];
   const own = status();
   const refused = own.error?.status === 401;
+  const user = refused ? {} : whoami();
   const page = refused ? () => tokenPrompt(own.error) : (pages[rest.length] ?? missingPage);
-  const ready = refused || own.data;
+  const ready = refused || (own.data && (user.data || user.error));
   document.title = [rest.at(-1), title, "Gerede"].filter(Boolean).join(" · ");
   return [
     masthead(current, query),

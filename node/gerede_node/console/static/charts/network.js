@@ -1,7 +1,7 @@
 // The nodes on a circle with their links between them. A stroke across links cuts them.
 
 import { h } from "../core/dom.js";
-import { plural, shortened } from "../core/format.js";
+import { plural } from "../core/format.js";
 import { redraw } from "../core/live.js";
 
 const [WIDTH, HEIGHT] = [520, 420];
@@ -34,25 +34,27 @@ function seal(digest) {
   });
 }
 
-function drawNode({ name, status, side }, [x, y], size) {
+function drawNode({ name, label, status, error, side }, [x, y], size) {
+  const absence = error?.isSilence ? "no answer" : "no status";
   const top = y < HEIGHT / 2 - 30 ? -CLEARANCE - 20 : CLEARANCE + 14;
   return h(
     "g.node",
     {
       key: name,
-      class: status ? `side-${side}` : "down",
+      class: error?.isSilence ? "down" : `side-${side}`,
       transform: `translate(${x} ${y}) scale(${size})`,
     },
     h("title", name),
     h("circle", { r: SEAL.inner - 4 }),
     h("g", status && seal(status.digest)),
-    h("text.name", { y: 7, class: name.length > 4 && "long" }, shortened(name, 9)),
-    h("text.count", { y: top }, status ? plural(status.records, "record") : "no answer"),
+    h("text.name", { y: 7, class: label.length > 4 && "long" }, label),
+    h("text.count", { y: top }, status ? plural(status.records, "record") : absence),
     h("text.digest", { y: top + 17 }, status?.digest.slice(0, 8)),
   );
 }
 
-function drawLink(link, size, crowded, toggle) {
+function drawLink(link, size, crowded, steer) {
+  const toggle = link.state !== "unknown" && steer;
   const [[x1, y1], [x2, y2]] = link.points;
   const length = Math.hypot(x2 - x1, y2 - y1);
   const [from, to] = [CLEARANCE * size, length - CLEARANCE * size];
@@ -76,6 +78,7 @@ function drawLink(link, size, crowded, toggle) {
     "g.link",
     { key: link.key, class: link.state, transform: `translate(${x1} ${y1}) rotate(${angle})` },
     h("path.wire", { d: `M${from},0H${middle - gap}M${to},0H${middle + gap}` }),
+    link.state === "unknown" && h("title", "Neither end answers, so this link cannot be told."),
     (toggle || gap > 0) &&
       h(
         "g.switch",

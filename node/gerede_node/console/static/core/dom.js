@@ -4,7 +4,10 @@
 const SVG = "http://www.w3.org/2000/svg";
 const described = new WeakMap();
 
-/** Describes an element: `h("a.quiet", { href }, "text")`. Siblings that move need a `key`. */
+/**
+ * Describes an element: `h("a.quiet", { href }, "text")`. Siblings that move need a `key`. A child
+ * that is a function is given the element, and describes its content.
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const given = rest[0]?.constructor === Object ? rest.shift() : {};
@@ -26,14 +29,16 @@ export function patch(root, content) {
 }
 
 /** Each child with its position among the nested lists, which a list's growth does not shift. */
-function positioned(child, position = "") {
-  if (Array.isArray(child)) return child.flatMap((it, at) => positioned(it, `${position}.${at}`));
+function positioned(parent, child, position = "") {
+  if (typeof child === "function") return positioned(parent, child(parent), position);
+  if (Array.isArray(child))
+    return child.flatMap((it, at) => positioned(parent, it, `${position}.${at}`));
   return child == null || child === false || child === "" ? [] : [[child, position]];
 }
 
 function patchChildren(parent, children) {
   const unused = new Map([...parent.childNodes].map((node) => [described.get(node)?.place, node]));
-  const nodes = positioned(children).map(([child, position]) => {
+  const nodes = positioned(parent, children).map(([child, position]) => {
     const place = `${child.tag} ${child.key === undefined ? position : `#${child.key}`}`;
     const node = unused.get(place) ?? create(parent, child.tag);
     unused.delete(place);

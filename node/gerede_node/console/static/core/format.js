@@ -15,8 +15,15 @@ const day = {
   minute: "2-digit",
   hourCycle: "h23",
 };
-const minutes = new Intl.DateTimeFormat("en", day);
-const seconds = new Intl.DateTimeFormat("en", { ...day, second: "2-digit" });
+const RFC_3339 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
+
+/** Writes a time, with its year unless that is this one. */
+function clock(options) {
+  const short = new Intl.DateTimeFormat("en", options);
+  const long = new Intl.DateTimeFormat("en", { ...options, year: "numeric" });
+  const yearOf = (time_ms) => new Date(time_ms).getFullYear();
+  return (time_ms) => (yearOf(time_ms) === yearOf(Date.now()) ? short : long).format(time_ms);
+}
 
 export const count = (number) => whole.format(number);
 export const fraction = (number) => number.toFixed(2);
@@ -24,8 +31,19 @@ export const percent = (number) => `${Math.round(number * 100)}%`;
 export const points = (number) => `${(number * 100).toFixed(1)} points`;
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (identifier) => identifier.replaceAll("_", " ");
-export const minute = (time_ms) => minutes.format(time_ms);
-export const second = (time_ms) => seconds.format(time_ms);
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+export const minute = clock(day);
+export const second = clock({ ...day, second: "2-digit" });
+
+/** The time that a URL gives, where a plus sign reads as a space; or else NaN. */
+export function momentOf(given) {
+  const text = given.replace(/ (\d\d:\d\d)$/, "+$1");
+  return RFC_3339.test(text) ? Date.parse(text.toUpperCase().replace(" ", "T")) : NaN;
+}
+
+/** One word to a shell, whatever it holds. */
+export const quoted = (text) =>
+  /^[\w.:/][\w.:/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
 /** A probability. Only a certainty is rounded to 0% or 100%. */
 export function chance(number) {
@@ -64,4 +82,14 @@ export function interval({ low, value, high }) {
 export function shortened(text, length) {
   const characters = [...text.slice(0, 2 * length + 2)];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
+}
+
+/** Short labels that tell names apart: without the words that all share, or else numbers. */
+export function labels(names, length) {
+  const fit = (texts) => texts.map((it) => shortened(it, length));
+  const parts = names.map((it) => it.split(/[^\p{L}\p{N}]+/u));
+  const own = parts.map((each) => each.filter((it) => !parts.every((all) => all.includes(it))));
+  const ways = [fit(names), fit(own.map((it) => it.join("-")))];
+  const tells = (way) => way.every(Boolean) && new Set(way).size === names.length;
+  return ways.find(tells) ?? names.map((_, index) => `#${index + 1}`);
 }

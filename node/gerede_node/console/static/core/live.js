@@ -5,7 +5,7 @@
 // can take, and the answers are the node's to compute. A reading has one request open at a time,
 // rests in proportion to what it cost, and is not repeated while the node's digest stands still.
 
-import { address, get } from "./api.js";
+import { address, get, getAll } from "./api.js";
 import { patch } from "./dom.js";
 
 const TICK_MS = 200;
@@ -40,8 +40,8 @@ class Reading {
     const began = performance.now();
     const open = (this.open = new AbortController());
     const outcome = await this.load(open.signal).then(
-      (data) => ({ data, error: undefined }),
-      (error) => ({ error, data: this.behind ? undefined : this.data }),
+      (data) => ({ data, error: undefined, time_ms: Date.now() }),
+      (error) => ({ error, data: error.isPassing && !this.behind ? this.data : undefined }),
     );
     if (open.signal.aborted) return;
     const earned_ms = (performance.now() - began) * (this.always ? 1 : REST_PER_WORK);
@@ -64,10 +64,16 @@ export function watch(key, load, { always = false, variant } = {}) {
   return Object.assign(reading, { load, always, variant });
 }
 
-export function read(names, query = {}, variant = query.as_of) {
-  const key = address(names, { ...query, as_of: null });
-  return watch(key, (signal) => get(names, { query, signal }), { variant });
-}
+/** Makes a function that reads a path with `fetcher`. Each `as_of` is a variant of one reading. */
+export const reader =
+  (fetcher) =>
+  (names, query = {}, variant = query.as_of) => {
+    const key = `${fetcher.name} ${address(names, { ...query, as_of: null })}`;
+    return watch(key, (signal) => fetcher(names, { query, signal }), { variant });
+  };
+
+export const read = reader(get);
+export const readAll = reader(getAll);
 
 export const status = () =>
   watch("status", (signal) => get(["status"], { signal }), { always: true });

@@ -26,3 +26,12 @@ export function amend(changes) {
   location.replace(amended(changes));
   redraw();
 }
+
+const SPACE = /spaces\/[^/]+\/$/;
+
+/** The path of the console of another space. */
+export const pathOfSpace = (space) => `${location.pathname.replace(SPACE, "")}spaces/${space}/`;
+
+/** This page, as the node at another address serves it. */
+export const servedBy = (api) =>
+  `${api.replace(/\/$/, "")}/${location.pathname.match(SPACE) ?? ""}${location.hash}`;

@@ -7,15 +7,20 @@ import { h } from "../core/dom.js";
 import { count, fraction, plural } from "../core/format.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
-import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
+import { figure, heading, section, table } from "../parts/blocks.js";
 import { mute } from "../parts/forms.js";
+import { empty, loaded, unheard } from "../parts/knowing.js";
+import { listing, paged } from "../parts/lists.js";
 import { runsTable } from "../parts/runs.js";
+import { operator, session } from "../parts/session.js";
 import { agent as agentLink, ago, alarms, link, name, tag, value } from "../parts/text.js";
+import { history } from "./records.js";
 
 const PERIODS = 120;
 const ENTRIES = 12;
 const FACTS = 12;
 const RUNS = 6;
+const MUTES = 3;
 const ALARMS = {
   collapsed: "Its behaviour has narrowed to a few moves.",
   death_spiral: "Its results have fallen suddenly and far.",
@@ -51,23 +56,18 @@ function equation({ weight, muted, opinion, coherence }, policy) {
 }
 
 function rating({ agent, rating }, derivations, policy) {
-  const outcome = { source: "reviewer", agent, score: 1 };
-  const view = ({ items }) =>
-    items.length
-      ? [
-          ratingChart(items, policy.period_seconds * 1000),
-          legend(
-            ["curve", "rating"],
-            ["band", "± one deviation"],
-            ["disbelief", "a surprising period"],
-          ),
-        ]
-      : empty("It has no outcomes. Resolve a claim that it spoke on, or score it:", [
-          "outcomes",
-          outcome,
-        ]);
+  const outcome = { source: operator(), agent, score: 1 };
+  const view = (periods) => [
+    ratingChart(periods, policy.period_seconds * 1000),
+    legend(["curve", "rating"], ["band", "± one deviation"], ["disbelief", "a surprising period"]),
+  ];
+  const none = empty(
+    "It has no outcomes.",
+    "Resolve a claim that it spoke on, or score it:",
+    agent !== outcome.source && ["outcomes", outcome],
+  );
   const aside = `${Math.round(rating.rating)} ± ${count(rating.deviation)} from ${plural(rating.outcomes, "outcome")}`;
-  return section("Rating", aside, loaded(derivations, view));
+  return section("Rating", aside, listing(derivations, view, none));
 }
 
 function conduct({ coherence }, steps, policy) {
@@ -90,22 +90,26 @@ function conduct({ coherence }, steps, policy) {
   );
 }
 
-function journal(agent, { items, next }) {
+function journal(agent, steps) {
   const entry = { source: agent, action: "read", text: "Opened the logs" };
-  if (!items.length) return empty("Its journal is empty. Add a step:", ["entries", entry]);
+  const isOwn = session.signs_for_others || agent === session.name;
+  const none = empty("Its journal is empty.", "Add a step:", isOwn && ["entries", entry]);
   const step = ({ id, action, tool, text, repeated }) =>
     h(
       "li",
       { key: id, class: repeated && "repeated" },
-      h("span", (tool ?? action) && h("code", name(tool ?? action)), (text || !tool) && value(text, 400)),
+      h(
+        "span",
+        (tool ?? action) && h("code", name(tool ?? action)),
+        (text || !tool) && value(text, 400),
+      ),
       repeated && tag("repeated", "bad"),
       ago(id),
     );
-  return [h("ol.talk.journal", items.map(step)), pager(next, "entries")];
+  return listing(steps, (items) => h("ol.talk.journal", items.map(step)), none);
 }
 
-function lineage({ items, next }) {
-  if (!items.length) return h("p.quiet", "No fact has reached it.");
+function lineage(items) {
   const body = (it) => it.body !== null && h("small.note", value(it.body, 80));
   const teller = (it) =>
     it.body !== null &&
@@ -116,42 +120,67 @@ function lineage({ items, next }) {
     { title: "From", cell: (it) => [agentLink(it.from), teller(it)] },
     { title: "Since", class: "number", cell: (it) => ago(it.since) },
   ];
-  return [table(columns, items, (it) => ({ key: it.fact })), pager(next, "facts")];
+  return table(columns, items, (it) => ({ key: it.fact }));
 }
 
-export function agentPage(query, agent) {
-  const trust = read(["trust", agent]);
-  const policy = read(["policy"]);
-  const derivations = read(["trust", agent, "derivations"], { limit: PERIODS });
-  const steps = read(["trust", agent, "coherence"], { limit: ENTRIES, cursor: query.entries });
-  const runs = read(["agents", agent, "runs"], { limit: RUNS }).data?.items ?? [];
-  const known = read(["agents", agent, "lineage"], { limit: FACTS, cursor: query.facts });
-  const view = (trust, policy) => [
+function leads(agent) {
+  const lead = (text, names, query) => h("a", { href: href(names, query) }, text);
+  return h(
+    "nav.leads",
+    { "aria-label": "More about it" },
+    lead("Its claims", ["claims"], { source: agent }),
+    lead("Its rows in cases", ["records"], { source: agent, kind: "row" }),
+    lead("Its outcomes", ["records"], { agent, kind: "outcome" }),
+    lead("Its runs", ["runs", agent]),
+    lead("All that it wrote", ["records"], { source: agent }),
+  );
+}
+
+function details(trust, policy) {
+  const { agent } = trust;
+  const part = (parameter, limit, ...names) => paged(names, { limit }, { parameter });
+  const steps = part("entries", ENTRIES, "trust", agent, "coherence");
+  const runs = part("runs", RUNS, "agents", agent, "runs");
+  const known = part("facts", FACTS, "agents", agent, "lineage");
+  const mutes = { agent, kind: "mute" };
+  const wasMuted = read(["records"], { ...mutes, live: true, limit: 1 }).data?.items.length > 0;
+  const entries = `${count(trust.coherence.entries)} in all, newest first`;
+  return [
+    leads(agent),
     equation(trust, policy),
     h(
       "div.columns",
-      rating(trust, derivations, policy),
+      wasMuted &&
+        h("div.across", section("Mutes", "Newest first", history(mutes, MUTES, null, "mutes"))),
+      rating(trust, part("periods", PERIODS, "trust", agent, "derivations"), policy),
       conduct(trust, steps.data?.items ?? [], policy),
-      section(
-        "Journal",
-        `${count(trust.coherence.entries)} in all, newest first`,
-        loaded(steps, (it) => journal(agent, it)),
-      ),
-      runs.length > 0 &&
-        section("Runs", h("a", { href: href(["runs", agent]) }, "All its runs"), runsTable(runs)),
-      section("Knows", null, loaded(known, lineage)),
+      section("Journal", entries, journal(agent, steps)),
+      section("Runs", "Latest first", listing(runs, runsTable, unheard("No step names a run."))),
+      section("Knows", null, listing(known, lineage, unheard("No fact has reached it."))),
     ),
+  ];
+}
+
+export function agentPage(query, agent) {
+  // Any name has a newcomer's trust, but only an agent is on the list.
+  const [listed, policy] = [read(["trust"], { agent }), read(["policy"])];
+  const trust = listed.data?.items[0];
+  const similar = h("a", { href: href(["agents"], { name: agent }) }, "Look for similar names");
+  const view = () =>
+    trust
+      ? loaded(policy, (it) => details(trust, it))
+      : unheard("No record is by or about an agent of this name. ", similar);
+  const state = trust && [
+    trust.alarms.map((it) => ALARMS[it]).join(" ") || "No alarms.",
+    alarms(trust),
   ];
   return [
     heading({
       above: [["Agents", "agents"]],
       title: name(agent),
-      lede: trust.data && [
-        trust.data.alarms.map((it) => ALARMS[it]).join(" ") || "No alarms.",
-        alarms(trust.data),
-      ],
-      actions: trust.data && mute(trust.data),
+      lede: listed.data && (state ?? "Not heard of."),
+      actions: trust && mute(trust),
     }),
-    loaded(trust, (trust) => loaded(policy, (policy) => view(trust, policy))),
+    loaded(listed, view),
   ];
 }

@@ -1,10 +1,12 @@
 // The cases of one type, a snapshot in each line.
 
 import { h } from "../core/dom.js";
-import { count } from "../core/format.js";
-import { read } from "../core/live.js";
-import { href } from "../core/place.js";
-import { choices, empty, heading, loaded, pager, section, table } from "../parts/blocks.js";
+import { count, plural } from "../core/format.js";
+import { readAll } from "../core/live.js";
+import { amended, href } from "../core/place.js";
+import { heading, section, table } from "../parts/blocks.js";
+import { empty, loaded, unheard } from "../parts/knowing.js";
+import { choices, filter, listing, paged, wanted } from "../parts/lists.js";
 import { isScored, slotValue } from "../parts/slots.js";
 import { link, name, tag } from "../parts/text.js";
 
@@ -20,10 +22,12 @@ const VIEWS = [
   ["Closed", { closed: "true", contested: null }],
 ];
 
-function snapshots(type, { closed, contested, cursor }) {
-  const cases = read(["cases", type.name], { limit: 30, closed, contested, cursor });
+function snapshots(type, { closed, contested, slots: isWhole }) {
+  const contains = wanted();
+  const cases = paged(["cases", type.name], { limit: 30, closed, contested, contains });
+  const all = Object.keys(type.slots);
+  const slots = isWhole ? all : all.slice(0, MAX_SLOTS);
   // A phone has room for one slot, and one that sources may disagree on says the most.
-  const slots = Object.keys(type.slots).slice(0, MAX_SLOTS);
   const main = slots.find((it) => isScored(type.slots[it])) ?? slots[0];
   const columns = [
     {
@@ -32,28 +36,39 @@ function snapshots(type, { closed, contested, cursor }) {
     },
     ...slots.map((slot) => ({
       title: name(slot),
-      class: slot !== main && "wide",
+      class: !isWhole && slot !== main && "wide",
       cell: (it) => slotValue(it.slots[slot]),
     })),
     { title: "Rows", class: "number wide", cell: (it) => count(it.rows) },
   ];
-  function view({ items, next }) {
-    if (items.length) return [table(columns, items, (it) => ({ key: it.case })), pager(next)];
-    if (closed || contested || cursor) return [h("p.quiet", "No case fits."), pager(next)];
-    const given = type.slots[main];
-    const kind = given.mode === "estimate" ? "number" : given.type;
-    const value = given.values?.[0] ?? { number: 1, boolean: true, set: ["text"] }[kind] ?? "text";
-    const row = { source: "scout", type: type.name, case: "1", slot: main, value };
-    return empty("A case begins with its first row:", ["rows", row]);
-  }
-  return section(name(type.name), choices("Which cases", VIEWS), loaded(cases, view));
+  const widen = (most, attributes) =>
+    all.length > most &&
+    h(
+      "a",
+      { href: amended({ slots: "all" }), ...attributes },
+      `Show all ${plural(all.length, "slot")}`,
+    );
+  const view = (items) => [
+    table(columns, items, (it) => ({ key: it.case })),
+    !isWhole && h("p.aside", widen(MAX_SLOTS) || widen(1, { class: "phone" })),
+  ];
+  const given = type.slots[main];
+  const kind = given.mode === "estimate" ? "number" : given.type;
+  const value = given.values?.[0] ?? { number: 1, boolean: true, set: ["text"] }[kind] ?? "text";
+  const row = { source: "scout", type: type.name, case: "1", slot: main, value };
+  const none =
+    closed || contested || contains
+      ? unheard("No case fits.")
+      : empty("It has no cases yet.", "One begins with its first row:", ["rows", row]);
+  const controls = h("div.controls", choices("Which cases", VIEWS), filter());
+  return section(name(type.name), controls, listing(cases, view, none));
 }
 
-export function casesPage(query, wanted) {
-  function view({ items }) {
+export function casesPage(query, asked) {
+  function view(items) {
     if (!items.length)
-      return empty("There are no case types yet. Define one, and add a row:", ...EXAMPLE);
-    const type = wanted ? items.find((it) => it.name === wanted) : items[0];
+      return empty("There are no case types yet.", "Define one, and add a row:", ...EXAMPLE);
+    const type = asked ? items.find((it) => it.name === asked) : items[0];
     const choice = (it) =>
       h(
         "a",
@@ -62,10 +77,10 @@ export function casesPage(query, wanted) {
       );
     return [
       h("nav.choices.types", { "aria-label": "Case types" }, items.map(choice)),
-      type ? snapshots(type, query) : h("p.problem", "There is no case type ", name(wanted), "."),
+      type ? snapshots(type, query) : unheard("No case type ", name(asked), " has been defined."),
     ];
   }
   const lede =
     "Files that many agents fill in. Where they disagree, every candidate stays in view.";
-  return [heading({ title: "Cases", lede }), loaded(read(["case-types"], { limit: 1000 }), view)];
+  return [heading({ title: "Cases", lede }), loaded(readAll(["case-types"]), view)];
 }

@@ -3,16 +3,18 @@
 import { legend, massBar, massLegend } from "../charts/bars.js";
 import { claimTriangle } from "../charts/triangle.js";
 import { h } from "../core/dom.js";
-import { chance, count, fraction, plural } from "../core/format.js";
+import { chance, fraction, plural } from "../core/format.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
-import { empty, figure, heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { retract, stateOpinion } from "../parts/forms.js";
+import { figure, heading, section, table } from "../parts/blocks.js";
+import { stateOpinion } from "../parts/forms.js";
+import { empty, loaded } from "../parts/knowing.js";
 import { byShare, grounds, restsOn, SHARE } from "../parts/learnt.js";
+import { listing, sliced } from "../parts/lists.js";
 import { resolveClaim } from "../parts/resolving.js";
 import { scored, sidesOfClaim } from "../parts/scores.js";
-import { talk } from "../parts/talk.js";
-import { agent, name, value, verdict } from "../parts/text.js";
+import { agent, brief, cutShort, name, verdict } from "../parts/text.js";
+import { history } from "./records.js";
 
 const SOURCES = 25;
 const RECORDS = 8;
@@ -37,30 +39,19 @@ function figures(answer) {
   );
 }
 
-function accounts({ accounts, sources, truncated }, query) {
-  const first = Number(query.sources) || 0;
-  const shown = byShare(accounts).slice(first, first + SOURCES);
+function accounts(answer) {
+  const view = (shown) => table(COLUMNS, shown, (it) => ({ key: it.source }));
   return [
-    table(COLUMNS, shown, (it) => ({ key: it.source })),
-    truncated &&
-      h("p.quiet", `Only ${count(accounts.length)} of the ${count(sources)} sources are listed.`),
-    pager(first + SOURCES < accounts.length ? first + SOURCES : null, "sources"),
+    listing(sliced(byShare(answer.accounts), SOURCES, "sources"), view, h("p.quiet", "None.")),
+    cutShort(answer, { claim: answer.claim }),
   ];
 }
 
 export function claimPage(query, claim) {
   const answer = read(["claims", claim], { explain: true });
-  const records = read(["records"], {
-    claim,
-    live: true,
-    order: "newest",
-    limit: RECORDS,
-    cursor: query.cursor,
-  });
-  const history = ({ items, next }) => [talk(items, (it) => retract(it, it.kind)), pager(next)];
   function view(answer) {
     if (!answer.sources && answer.truth === null) {
-      return empty("Nobody has an opinion on this claim yet:", [
+      return empty("Nobody has an opinion on this claim.", "State one:", [
         "opinions",
         { source: "scout", claim, vote: true },
       ]);
@@ -85,8 +76,8 @@ export function claimPage(query, claim) {
         h(
           "div.stack",
           answer.truth !== null && section("Scored", null, scored({ claim }, sidesOfClaim(answer))),
-          section("Sources", massLegend(), accounts(answer, query)),
-          section("History", "Newest first", loaded(records, history)),
+          section("Sources", massLegend(), accounts(answer)),
+          section("History", "Newest first", history({ claim }, RECORDS)),
         ),
       ),
     ];
@@ -95,7 +86,7 @@ export function claimPage(query, claim) {
   return [
     heading({
       above: [["Claims", "claims"]],
-      title: text ? value(text, TITLE_CHARACTERS) : name(claim),
+      title: text ? brief(text, TITLE_CHARACTERS) : name(claim),
       lede: answer.data && [
         `${plural(opinions, "opinion")} from ${plural(sources, "source")}`,
         text && [" · ", name(claim)],
@@ -104,7 +95,7 @@ export function claimPage(query, claim) {
       actions: [
         h("a.button", { href: href(["cluster"], { claim }) }, "Compare nodes"),
         resolveClaim(claim, sidesOfClaim(answer.data)),
-        stateOpinion(claim),
+        stateOpinion(claim, truth != null),
       ],
     }),
     loaded(answer, view),

@@ -2,53 +2,66 @@
 
 import { gauge, massBar, massLegend } from "../charts/bars.js";
 import { claimsTriangle } from "../charts/triangle.js";
+import { LONG_S } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { chance, count } from "../core/format.js";
-import { read } from "../core/live.js";
-import { empty, filter, heading, loaded, pager, section, table } from "../parts/blocks.js";
+import { heading, section, table } from "../parts/blocks.js";
 import { remember, stateOpinion } from "../parts/forms.js";
+import { empty, unheard } from "../parts/knowing.js";
 import { restsOn } from "../parts/learnt.js";
+import { choices, filter, listing, paged, turn, wanted } from "../parts/lists.js";
 import { claimLink } from "../parts/memories.js";
-import { verdict } from "../parts/text.js";
+import { agent, verdict } from "../parts/text.js";
 
 // A hurried ranking may overlook recent claims, and improves with no further write.
 const RERANK_MS = 15_000;
+// About as many as a node ranks in a second.
+const RANKED = 5000;
+const VIEWS = [
+  ["All", { resolved: null }],
+  ["Open", { resolved: "false" }],
+  ["Resolved", { resolved: "true" }],
+];
 const COLUMNS = [
-  { title: "Claim", cell: (it) => [h("b", claimLink(it.claim, it.text ?? it.claim)), verdict(it.truth)] },
+  {
+    title: "Claim",
+    cell: (it) => [h("b", claimLink(it.claim, it.text ?? it.claim)), verdict(it.truth)],
+  },
   { title: "Likely", cell: (it) => [h("b", chance(it.probability)), h("small.note", restsOn(it))] },
   { title: "Trusted", cell: (it) => massBar(it.trusted) },
   { title: "Sources", class: "number wide", cell: (it) => count(it.sources) },
   { title: "Conflict", class: "wide", cell: (it) => gauge(it.conflict, "warn") },
 ];
 
-const listing =
-  (parameter, otherwise) =>
-  ({ items, next }) => [
-    items.length ? table(COLUMNS, items, (it) => ({ key: it.claim })) : h("p.quiet", otherwise),
-    pager(next, parameter),
-  ];
+const view = (claims) => table(COLUMNS, claims, (it) => ({ key: it.claim }));
 
-export function claimsPage({ conflicts, cursor, prefix }) {
-  const all = read(["claims"], { limit: 25, cursor, prefix });
-  const ranked = { order: "conflict", hurried: true, limit: 8, cursor: conflicts };
-  const disputed = read(["claims"], ranked, Math.floor(Date.now() / RERANK_MS));
+function conflicted(source, isWhole) {
+  const effort = isWhole
+    ? { ranked: Number.MAX_SAFE_INTEGER, timeout: LONG_S }
+    : { ranked: RANKED, hurried: true };
+  const variant = isWhole ? undefined : Math.floor(Date.now() / RERANK_MS);
+  const query = { order: "conflict", limit: 8, source, ...effort };
+  return paged(["claims"], query, { parameter: "conflicts", variant });
+}
+
+export function claimsPage({ source, resolved, ranked, cursor }) {
+  const contains = wanted();
+  const all = paged(["claims"], { limit: 25, contains, source, resolved });
+  const disputed = conflicted(source, ranked === "all");
   const top = heading({
-    title: "Claims",
+    above: source ? [["Claims", "claims"]] : undefined,
+    title: source ? ["Claims that ", agent(source), " has spoken on"] : "Claims",
     lede: "What the team believes, once each source is counted by its record.",
-    actions: [remember(), stateOpinion()],
+    actions: !source && [remember(), stateOpinion()],
   });
-  if (all.data?.items.length === 0 && !prefix && !cursor) {
+  if (all.data?.items.length === 0 && !(contains || source || resolved || cursor)) {
     const opinion = { source: "scout", claim: "db-is-down", belief: 0.7, disbelief: 0.1 };
-    return [
-      top,
-      empty("Nobody has stated an opinion yet. A claim begins with the first:", [
-        "opinions",
-        opinion,
-      ]),
-    ];
+    const invitation = "A claim begins with the first:";
+    return [top, empty("Nobody has stated an opinion yet.", invitation, ["opinions", opinion])];
   }
   const listed = [disputed, all].flatMap((it) => it.data?.items ?? []);
   const distinct = new Map(listed.map((it) => [it.claim, it]));
+  const isPartial = disputed.data?.partial;
   return [
     top,
     h(
@@ -58,12 +71,18 @@ export function claimsPage({ conflicts, cursor, prefix }) {
         section(
           "Most conflicted",
           massLegend(),
-          loaded(disputed, listing("conflicts", "No two sources disagree.")),
+          isPartial &&
+            h(
+              "p.caution",
+              "Only some are ranked, so the worst may be missing. ",
+              turn("Rank them all", { ranked: "all", conflicts: null }),
+            ),
+          listing(disputed, view, !isPartial && unheard("No two sources disagree.")),
         ),
         section(
           "All claims",
-          filter("Name begins with", "prefix"),
-          loaded(all, listing("cursor", "No claim begins so.")),
+          h("div.controls", choices("Which claims", VIEWS), filter()),
+          listing(all, view, unheard("No claim fits.")),
         ),
       ),
       section(

@@ -5,56 +5,33 @@ import { controls, members, survey } from "../core/cluster.js";
 import { h } from "../core/dom.js";
 import { count, plural } from "../core/format.js";
 import { read, refresh, status, watch } from "../core/live.js";
-import { button, heading, loaded, section, table } from "../parts/blocks.js";
-import { notify } from "../parts/dialog.js";
-import { may, session } from "../parts/session.js";
+import { href, servedBy } from "../core/place.js";
+import { button, heading, section, table } from "../parts/blocks.js";
+import { loaded, unheard } from "../parts/knowing.js";
+import { notify, warn } from "../parts/notice.js";
+import { session } from "../parts/session.js";
 import { talk } from "../parts/talk.js";
-import { name, nothing, listed, separated, some, tag } from "../parts/text.js";
+import { name, nothing, separated, some, tag } from "../parts/text.js";
+import { summary } from "./health.js";
 import { witnesses } from "./witnesses.js";
 
 const OVERHEARD = 7;
 const MAX_LOST_IDS = 3;
 const MAX_ISOLATE_BUTTONS = 5;
 
-const digests = (nodes) => new Set(nodes.map((node) => node.status.digest)).size;
-
-/** The state of the cluster, as a title and a line that says what follows from it. */
-function summary({ nodes, running, sides }) {
-  const agree = digests(running) === 1;
-  if (sides.length > 1) {
-    const groups = sides.map((side) => listed(side.map(name)));
-    return [
-      `Split ${sides.length === 2 ? "in two" : `${sides.length} ways`}, and still taking writes`,
-      [
-        groups.map((group, index) => [index > 0 && (index > 1 ? " or " : " cannot hear "), group]),
-        agree
-          ? ". So far they hold the same records."
-          : ". Until they meet, their answers may differ.",
-      ],
-    ];
-  }
-  if (running.length < nodes.length) {
-    const title = `${running.length} of ${plural(nodes.length, "node")} answering`;
-    return [title, "Writes go on. A node that comes back catches up by itself."];
-  }
-  if (nodes.length === 1)
-    return ["One node, on its own", "Others join it with gerede node --join."];
-  return agree
-    ? [
-        `${nodes.length} nodes, one memory`,
-        "They hold the same records, so they give the same answers.",
-      ]
-    : [`${nodes.length} nodes, catching up`, "All are connected, and records are on their way."];
-}
-
 function steering(cluster) {
-  const steer = may("admin") && !session.space && controls(cluster);
+  const steer = session.role === "admin" && !session.space && controls(cluster);
   if (!steer || cluster.nodes.length === 1) return null;
-  const told = (act) => (links) =>
-    act(links)
-      .catch((error) => notify(error.message))
-      .then(refresh);
-  return { cut: told(steer.cut), mend: told(steer.mend), heal: told(steer.heal) };
+  const failure = ({ node, error }) => [
+    [name(node), error.isSilence ? " did not answer" : ` refused (${error.message})`],
+    ", so its faults are as they were. ",
+  ];
+  const told = (act, done) => async (links) => {
+    const failures = await act(links);
+    failures.length ? warn(failures.map(failure)) : notify(done);
+    refresh();
+  };
+  return { cut: told(steer.cut), mend: told(steer.mend), heal: told(steer.heal, "Healed.") };
 }
 
 function actions({ nodes, links }, steer) {
@@ -81,6 +58,19 @@ function troubles({ faults, unread, clashes, damaged = [], upkeep }) {
   ];
 }
 
+const absence = (error) =>
+  error.isSilence
+    ? tag("no answer", "bad")
+    : [tag(error.isPassing ? "busy" : "refused", "warn"), h("small.note", error.message)];
+
+const restarting = () =>
+  h(
+    "p.quiet",
+    "A node that comes back catches up by itself. When one of its nodes stops, ",
+    h("code", "gerede dev"),
+    " prints the command that starts it again.",
+  );
+
 function losses({ name: node, status: { damaged = [] } }) {
   const id = (it) => h("code", it);
   return damaged.map(({ records, ids, file }) =>
@@ -104,7 +94,8 @@ function nodeTable({ nodes, running }) {
       title: "Node",
       cell: (it) => [
         h("b.side", name(it.name)),
-        it.status ? troubles(it.status) : tag("no answer", "bad"),
+        it.label !== it.name && tag(name(it.label)),
+        it.status ? troubles(it.status) : absence(it.error),
       ],
     },
     { title: "Records", class: "number", cell: known((it) => count(it.status.records)) },
@@ -117,17 +108,34 @@ function nodeTable({ nodes, running }) {
   return table(columns, nodes, (it) => ({ key: it.name, class: `side-${it.side}` }));
 }
 
+/** The page hears of the cluster only through its own node. */
+function blind({ node, peers }) {
+  const line = ({ node, api }) =>
+    h("li", /^https?:\/\//.test(api) ? h("a", { href: servedBy(api) }, name(node)) : name(node));
+  return [
+    heading({
+      title: [name(node), " does not answer"],
+      lede:
+        peers.length > 0 &&
+        "This page hears of the others only through it. How they are cannot be told from here.",
+    }),
+    peers.length > 0 && section("The other nodes' consoles", null, h("ul.talk", peers.map(line))),
+  ];
+}
+
 export function clusterPage(query) {
-  const names = members(status().data);
-  const load = (signal) => survey(names, signal);
+  const { data: own, error } = status();
+  const names = members(own);
+  const load = (signal) => survey(own.node, names, signal);
   const surveyed = watch("survey", load, { always: true, variant: JSON.stringify(names) });
   const recent = read(["records"], { order: "newest", limit: 100 });
+  if (error?.isSilence || surveyed.error?.isSilence) return blind(own);
+  const overheard = ({ items }) =>
+    items.length ? talk(items.slice(0, OVERHEARD)) : unheard("Nothing yet.");
   return loaded(surveyed, (cluster) => {
-    const [title, lede] = summary(cluster);
+    const [title, lede] = summary(cluster, own);
     const steer = steering(cluster);
     const hint = steer && "Drag across links to cut them. Click a cut to mend it.";
-    const overheard = ({ items }) =>
-      items.length ? talk(items.slice(0, OVERHEARD)) : h("p.quiet", "Nothing yet.");
     return [
       heading({ title, lede, actions: steer && actions(cluster, steer) }),
       h(
@@ -139,10 +147,16 @@ export function clusterPage(query) {
           "Equal digests mean equal records",
           nodeTable(cluster),
           cluster.running.map(losses),
+          cluster.silent.length > 0 && own.faults && restarting(),
         ),
         section(
           "Overheard",
-          ["The latest records on ", name(status().data.node)],
+          [
+            "The latest on ",
+            name(own.node),
+            " · ",
+            h("a", { href: href(["records"]) }, "All records"),
+          ],
           loaded(recent, overheard),
         ),
       ),

@@ -16,7 +16,7 @@ async function evaluate(type) {
   runs.set(type, { isRunning: true });
   redraw();
   const path = type ? ["case-types", type, "evaluation"] : ["evaluation"];
-  const outcome = await get(path, { query: { timeout: LONG_S }, patience_ms: LONG_S * 1000 }).then(
+  const outcome = await get(path, { query: { timeout: LONG_S } }).then(
     (data) => ({ data }),
     (error) => ({ error }),
   );

@@ -3,8 +3,11 @@
 import { h } from "../core/dom.js";
 import { count, plural, second, timeOf } from "../core/format.js";
 import { read } from "../core/live.js";
-import { empty, filter, heading, loaded, pager, section, table } from "../parts/blocks.js";
-import { agent, agents, ago, link, name, nothing, tag, value } from "../parts/text.js";
+import { heading, section, table } from "../parts/blocks.js";
+import { lines } from "../parts/folding.js";
+import { empty, loaded, unheard } from "../parts/knowing.js";
+import { filter, listing, paged, sliced, wanted } from "../parts/lists.js";
+import { agent, agents, ago, cutShort, link, name, nothing, tag, value } from "../parts/text.js";
 
 const PAGE = 50;
 const MAX_DOTS = 24;
@@ -44,7 +47,7 @@ function spread(fact) {
   return h("span.dots", { "aria-hidden": "true" }, Array.from({ length: dots }, dot));
 }
 
-export function factsPage({ cursor, prefix }) {
+export function factsPage({ cursor }) {
   const columns = [
     {
       title: "Fact",
@@ -63,29 +66,21 @@ export function factsPage({ cursor, prefix }) {
       cell: (it) => (lacking(it).length ? agents(lacking(it)) : nothing()),
     },
   ];
-  const facts = read(["facts"], { limit: 30, cursor, prefix });
-  const view = ({ items, next }) => [
-    items.length
-      ? table(columns, items, (it) => ({ key: it.fact }))
-      : h("p.quiet", "No fact begins so."),
-    pager(next),
-  ];
+  const contains = wanted();
+  const facts = paged(["facts"], { limit: 30, contains });
+  const view = (items) => table(columns, items, (it) => ({ key: it.fact }));
   const lede = "An agent knows a fact only once it has reached the node where that agent listens.";
+  const invitation = "Have one agent listen, and another speak:";
   return [
     heading({ title: "Knowledge", lede }),
-    facts.data?.items.length === 0 && !prefix && !cursor
-      ? empty(
-          "Nothing has been announced. Have one agent listen, and another speak:",
-          ...example("build-42-done"),
-        )
-      : section("Facts", filter("Name begins with", "prefix"), loaded(facts, view)),
+    facts.data?.items.length === 0 && !contains && !cursor
+      ? empty("Nothing has been announced.", invitation, ...example("build-42-done"))
+      : section("Facts", filter(), listing(facts, view, unheard("No fact has that in its name."))),
   ];
 }
 
-function knowers(accounts, cursor) {
-  if (!accounts.length) return h("p.quiet", "Nobody.");
+function knowers(accounts) {
   const sorted = accounts.toSorted((a, b) => (a.since < b.since ? -1 : 1));
-  const first = Number(cursor) || 0;
   const columns = [
     { title: "Agent", cell: (it) => h("b", agent(it.agent)) },
     {
@@ -95,10 +90,8 @@ function knowers(accounts, cursor) {
     { title: "Since", cell: (it) => second(timeOf(it.since)) },
     { title: "Age", class: "number wide", cell: (it) => ago(it.since) },
   ];
-  return [
-    table(columns, sorted.slice(first, first + PAGE), (it) => ({ key: it.agent })),
-    pager(first + PAGE < sorted.length ? first + PAGE : null),
-  ];
+  const view = (shown) => table(columns, shown, (it) => ({ key: it.agent }));
+  return listing(sliced(sorted, PAGE), view, unheard("Nobody."));
 }
 
 function unreached(fact) {
@@ -115,23 +108,24 @@ function unreached(fact) {
       h("p.quiet", why),
       h(
         "ul.talk",
-        fact[list].map((it) => h("li", { key: it }, agent(it))),
+        lines(fact[list], PAGE, (it) => h("li", { key: it }, agent(it))),
       ),
     ),
   );
 }
 
-export function factPage({ cursor }, fact) {
+export function factPage(query, fact) {
   const answer = read(["facts", fact], { explain: true });
   function view(it) {
     if (!it.known_by.length && !lacking(it).length)
-      return empty("Nobody knows this fact yet:", ...example(fact));
+      return empty("Nobody has announced or learnt this fact.", "Announce it:", ...example(fact));
     return [
       it.announced &&
         h("blockquote", it.body !== null && value(it.body, 4000), h("small.note", origin(it))),
+      cutShort(it, { fact }),
       h(
         "div.columns.wide-first",
-        section("Who knows", "Earliest first", knowers(it.accounts ?? [], cursor)),
+        section("Who knows", "Earliest first", knowers(it.accounts ?? [])),
         section("Not reached", plural(lacking(it).length, "listener"), unreached(it)),
       ),
     ];

@@ -1,14 +1,15 @@
 // What has been learnt: all fits in a list, and one fit with its calibration and its sources.
 
 import { calibration } from "../charts/calibration.js";
-import { getAll, LONG_S, request } from "../core/api.js";
+import { LONG_S, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, points } from "../core/format.js";
-import { read, redraw, refresh, watch } from "../core/live.js";
+import { readAll, redraw, refresh } from "../core/live.js";
 import { href } from "../core/place.js";
-import { button, figure, heading, loaded, section, table } from "../parts/blocks.js";
-import { notify } from "../parts/dialog.js";
+import { button, figure, heading, section, table } from "../parts/blocks.js";
+import { loaded, unheard } from "../parts/knowing.js";
 import { fitHref, fitTitle, restsOn } from "../parts/learnt.js";
+import { notify, warn } from "../parts/notice.js";
 import { may } from "../parts/session.js";
 import { ago, name, nothing } from "../parts/text.js";
 import { evaluation } from "./evaluation.js";
@@ -21,7 +22,7 @@ const NEEDS =
 
 let isLearning = false;
 
-const allFits = () => watch("fits", (signal) => getAll(["fits"], { signal }));
+const allFits = () => readAll(["fits"]);
 const fitTo = ({ type, slot }, fits) => fits.find((it) => it.type === type && it.slot === slot);
 const basisOf = (fit) => restsOn({ basis: fit?.basis ?? "weights", learnt_from: fit?.truths });
 const reviewHref = ({ type }) => href(["review"], { type });
@@ -30,17 +31,17 @@ async function learn() {
   if (isLearning) return;
   isLearning = true;
   redraw();
-  const outcome = await request("POST", ["learn"], { body: {}, query: { timeout: LONG_S } }).then(
-    ({ fits }) => (fits.length ? "Every fit is up to date." : "There is too little to learn from."),
-    (error) => error.message,
+  await request("POST", ["learn"], { body: {}, query: { timeout: LONG_S } }).then(
+    ({ fits }) =>
+      notify(fits.length ? "Every fit is up to date." : "There is too little to learn from."),
+    (error) => warn(error.message),
   );
   isLearning = false;
-  notify(outcome);
   refresh();
 }
 
 const learnNow = () =>
-  may("judge") &&
+  may("learn") &&
   button(isLearning ? "Learning…" : "Learn now", learn, {
     class: "primary",
     "aria-disabled": isLearning && "true",
@@ -82,7 +83,7 @@ function overview(types, fits) {
 }
 
 export function learningPage() {
-  const [types, fits] = [read(["case-types"], { limit: 1000 }), allFits()];
+  const [types, fits] = [readAll(["case-types"]), allFits()];
   return [
     heading({
       title: "Learning",
@@ -92,7 +93,7 @@ export function learningPage() {
     section(
       "Fits",
       "Nodes fit by themselves when writes pause",
-      loaded(types, ({ items }) => loaded(fits, (it) => overview(items, it))),
+      loaded(types, (all) => loaded(fits, (it) => overview(all, it))),
     ),
   ];
 }
@@ -110,7 +111,7 @@ const figures = ({ questions, truths, sources, calibration_error: error }) =>
     figure("Sources", count(sources), "that it knows"),
   );
 
-function fitPage(query, place) {
+function fitPage(place) {
   const fits = allFits();
   const fit = fits.data && fitTo(place, fits.data);
   const invitation = h("a", { href: reviewHref(place) }, "Resolve some in the review queue.");
@@ -127,7 +128,7 @@ function fitPage(query, place) {
     h(
       "div.stack",
       fit
-        ? sources(place, query)
+        ? sources(place)
         : h(
             "div.empty",
             h("p", "Nothing has been learnt here yet."),
@@ -148,6 +149,14 @@ function fitPage(query, place) {
 }
 
 export const claimsFitPage = (query, word) =>
-  word === "claims" ? fitPage(query, CLAIMS) : heading({ title: "There is no such page" });
+  word === "claims" ? fitPage(CLAIMS) : heading({ title: "There is no such page" });
 
-export const slotFitPage = (query, type, slot) => fitPage(query, { type, slot });
+export function slotFitPage(query, type, slot) {
+  const types = readAll(["case-types"]).data;
+  const isFused = (it) => it.name === type && it.slots[slot]?.mode === "fused";
+  if (!types || types.some(isFused)) return fitPage({ type, slot });
+  return [
+    heading({ above: [["Learning", "learning"]], title: fitTitle({ type, slot }) }),
+    unheard("No case type has such a fused slot."),
+  ];
+}

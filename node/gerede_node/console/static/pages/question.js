@@ -1,7 +1,9 @@
 // A claim or a fused slot in the one shape that the review queue shows.
 
 import { read } from "../core/live.js";
+import { subjectOf } from "../parts/queue.js";
 import { sidesOfClaim, sidesOfSlot } from "../parts/scores.js";
+import { mayResolve } from "../parts/session.js";
 
 function side({ opinion: { belief, disbelief } }) {
   return belief === disbelief ? "unsure" : belief > disbelief;
@@ -52,9 +54,9 @@ function numbered(item, question) {
 /** A reading of an item of the queue. Its data is null if the slot has since been emptied. */
 export function questionOf(item, definition) {
   const { type, name, slot } = item;
-  const { data, error } = read(type ? ["cases", type, name] : ["claims", name], { explain: true });
-  return {
-    error,
-    data: data && numbered(item, type ? ofSlot(data.slots[slot], definition) : ofClaim(data)),
-  };
+  const reading = read(type ? ["cases", type, name] : ["claims", name], { explain: true });
+  const [answer, isAllowed] = [reading.data, mayResolve(subjectOf(item))];
+  if (!answer || isAllowed === undefined) return { ...reading, data: undefined };
+  const question = numbered(item, type ? ofSlot(answer.slots[slot], definition) : ofClaim(answer));
+  return { ...reading, data: question && { ...question, isAllowed } };
 }

@@ -4,17 +4,22 @@ import { gauge } from "../charts/bars.js";
 import { token } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { chance, count, spelling } from "../core/format.js";
-import { draw, read } from "../core/live.js";
+import { draw, readAll } from "../core/live.js";
 import { here, href } from "../core/place.js";
-import { button, choices, heading, loaded, section } from "../parts/blocks.js";
-import { field, notify } from "../parts/dialog.js";
+import { button, heading, section } from "../parts/blocks.js";
+import { field } from "../parts/dialog.js";
+import { lines } from "../parts/folding.js";
+import { loaded } from "../parts/knowing.js";
 import { backing, likelihood } from "../parts/learnt.js";
+import { choices } from "../parts/lists.js";
+import { notify } from "../parts/notice.js";
 import { decisionOn, decisions, keyOf, Queue, subjectOf } from "../parts/queue.js";
-import { EXAMPLES, typed } from "../parts/resolving.js";
+import { barred } from "../parts/resolving.js";
 import { scored } from "../parts/scores.js";
-import { may, ownSource, rememberSource, session } from "../parts/session.js";
+import { may, operator, session } from "../parts/session.js";
 import { shares } from "../parts/shares.js";
-import { name, tag, value } from "../parts/text.js";
+import { brief, name, tag, value } from "../parts/text.js";
+import { exactly, EXAMPLES, typed } from "../parts/truths.js";
 import { questionOf } from "./question.js";
 
 // How many questions the list shows, and how many of them come before the current one.
@@ -22,12 +27,15 @@ const [LISTED, BEFORE] = [10, 3];
 const MAX_CANDIDATES = 30;
 const ALIASES = { ArrowRight: "j", ArrowLeft: "k" };
 
-let queue, queueToken;
+let queue, queueToken, alias;
 // By key: what it does on the page as last drawn, so that nobody resolves what they have not seen.
 let commands = new Map();
 
 const focus = (selector) => document.querySelector(selector)?.focus();
-const titleOf = ({ name: title, text, slot }) => [text ? value(text) : name(title), slot && [" / ", name(slot)]];
+const titleOf = ({ name: title, text, slot }) => [
+  text ? brief(text) : name(title),
+  slot && [" / ", name(slot)],
+];
 const hrefOf = ({ type, name }) => href(type ? ["cases", type, name] : ["claims", name]);
 
 /** Does something to the queue, and leaves the focus on the question that it then shows. */
@@ -39,8 +47,11 @@ const step = (act) => async () => {
   focus(".question");
 };
 
-const settle = (truth, { sides }) => step(() => queue.resolve(truth, ownSource(), sides));
-const isOpen = (question) => may("judge") && question?.truth === null && !decisionOn(queue.current);
+const isJudge = () => may("resolutions");
+const signer = () => (!session.name && alias) || operator();
+const settle = (truth, { sides }) => step(() => queue.resolve(truth, signer(), sides));
+const isOpen = (question) =>
+  question?.isAllowed && question?.truth === null && !decisionOn(queue.current);
 const isFreeText = (definition) => definition && definition.type !== "boolean";
 
 async function undo() {
@@ -51,7 +62,7 @@ async function undo() {
 function offered(question, definition) {
   const open = isOpen(question);
   const mayUndo =
-    decisions.length > 0 && (may("admin") || decisions.at(-1).source === session.name);
+    decisions.length > 0 && (session.signs_for_others || decisions.at(-1).source === session.name);
   const judging = [
     ["a", "Accept the favourite", open && settle(question.value, question)],
     ["t", "Type a truth", open && isFreeText(definition) && (() => focus(".question input"))],
@@ -59,7 +70,7 @@ function offered(question, definition) {
     ["u", "Undo", mayUndo && step(undo)],
   ];
   return [
-    ...(may("judge") ? judging : []),
+    ...(isJudge() ? judging : []),
     ["k", "Previous", queue.position > 0 && step(() => queue.moveTo(queue.position - 1))],
     ["j", "Next", queue.current && step(() => queue.moveTo(queue.position + 1))],
     ["r", "Read again", !queue.isReading && step(() => (queue = new Queue(queue.type)))],
@@ -82,7 +93,7 @@ function candidates(question) {
     const chosen = JSON.stringify(it.value) === favourite;
     const pick = {
       class: "pick",
-      "aria-label": `Resolve as ${spelling(it.value)}`,
+      "aria-label": `Resolve as ${exactly(it.value)}`,
       "aria-keyshortcuts": it.number < 10 && it.number,
     };
     return h(
@@ -91,14 +102,14 @@ function candidates(question) {
       h(
         "span",
         isOpen(question) && button(it.number, settle(it.value, question), pick),
-        value(it.value, 600),
+        name(exactly(it.value)),
         chosen && question.truth === null && tag("favourite", "good"),
         backing(it),
       ),
       it.probability !== undefined && gauge(it.probability, chosen ? "belief" : "ink", chance),
     );
   }
-  return h("ol.candidates", question.candidates.slice(0, MAX_CANDIDATES).map(line));
+  return h("ol.candidates", lines(question.candidates, MAX_CANDIDATES, line));
 }
 
 function otherTruth(question, { type, values }) {
@@ -123,6 +134,7 @@ function details(question, definition) {
     h("p.value", value(question.value, 600), question.truth !== null && tag("resolved", "good")),
     question.truth === null && likelihood(question, queue.current),
     candidates(question),
+    isJudge() && question.isAllowed === false && barred(),
     isOpen(question) && isFreeText(definition) && otherTruth(question, definition),
     question.truth !== null && [
       h("h4", "Scored"),
@@ -152,7 +164,9 @@ function card(reading, definition) {
     ),
     loaded(reading, (it) => details(it, definition)),
   ];
-  const label = item ? [item.text ?? item.name, item.slot].filter(Boolean).join(" / ") : "End of the queue";
+  const label = item
+    ? [item.text ?? item.name, item.slot].filter(Boolean).join(" / ")
+    : "End of the queue";
   return h(
     "article.question.slot",
     { key: item ? keyOf(item) : "end", tabindex: -1, "aria-label": label },
@@ -181,7 +195,7 @@ function list() {
 
 function lastDecision() {
   const { item, truth, sides, id } = decisions.at(-1) ?? {};
-  const oninput = (event) => rememberSource(event.target.value.trim());
+  const oninput = (event) => (alias = event.target.value.trim());
   const told = item && [
     h("p", "Resolved ", titleOf(item), " as ", h("b", value(truth, 60)), "."),
     h("div", { key: id }, scored(subjectOf(item), sides)),
@@ -194,7 +208,7 @@ function lastDecision() {
       { "aria-live": "polite" },
       told ?? h("p.quiet", "Whom it scores right and wrong will show here."),
     ),
-    !session.name && field("Resolve as the source", { value: ownSource(), oninput }),
+    !session.name && field("Resolve as the source", { placeholder: operator(), oninput }),
   );
 }
 
@@ -222,17 +236,18 @@ function desk(types) {
       "div.actions.keys",
       { role: "group", "aria-label": "Keys" },
       keys.map(command),
-      may("judge")
+      isJudge()
         ? h("small", h("kbd", "1"), "to ", h("kbd", "9"), "resolve as that candidate")
         : h("small", "Resolving needs the role judge."),
     ),
+    queue.isSending && h("p.loading", { role: "status" }, "Sending…"),
     queue.error && h("p.problem", { role: "alert" }, queue.error.message),
     h(
       "div.columns.wide-first",
       card(reading, definition),
       h(
         "div.stack",
-        may("judge") && lastDecision(),
+        isJudge() && lastDecision(),
         queue.items.length > 0 && section("Queue", "Least sure first", list()),
       ),
     ),
@@ -248,12 +263,13 @@ export function reviewPage({ type }) {
       title: "Review",
       lede: "The answers likeliest to be wrong. Each truth teaches the fits.",
     }),
-    loaded(read(["case-types"], { limit: 1000 }), ({ items }) => desk(items)),
+    loaded(readAll(["case-types"]), desk),
   ];
 }
 
 // Whoever looks at a case and comes back finds their place. An empty queue has none to keep.
 addEventListener("hashchange", () => {
+  if (here().names[0] !== "review") alias = null;
   if (here().names[0] !== "review" && !queue?.current && !queue?.isSending) queue = null;
 });
 

@@ -4,8 +4,11 @@ import { h } from "../core/dom.js";
 import { count, plural, second } from "../core/format.js";
 import { read } from "../core/live.js";
 import { amended } from "../core/place.js";
-import { choices, empty, heading, loaded, pager, section } from "../parts/blocks.js";
+import { heading, section } from "../parts/blocks.js";
+import { empty, loaded, unheard } from "../parts/knowing.js";
+import { choices, listing, paged, turn } from "../parts/lists.js";
 import { runAlarms, runsTable } from "../parts/runs.js";
+import { session } from "../parts/session.js";
 import { agent as agentLink, name, some, tag, value } from "../parts/text.js";
 
 const RUNS = 50;
@@ -22,13 +25,13 @@ const SHAPES = {
 
 export function runsPage(query, agent) {
   const place = agent === undefined ? ["runs"] : ["agents", agent, "runs"];
-  const runs = read(place, { limit: RUNS, cursor: query.cursor, alarm: query.alarm });
+  const runs = paged(place, { limit: RUNS, alarm: query.alarm });
   const step = { source: agent ?? "coder", run: "fix-1", tool: "ls", args: {}, result: "a.py" };
-  function view({ items, next }) {
-    if (items.length || next) return [runsTable(items, agent === undefined), pager(next)];
-    if (query.alarm) return h("p.quiet", "No run has looped.");
-    return empty("No step has named a run yet. Journal one:", ["entries", step]);
-  }
+  const isOwn = session.signs_for_others || [undefined, session.name].includes(agent);
+  const view = (items) => runsTable(items, agent === undefined);
+  const none = query.alarm
+    ? unheard("No run has looped.")
+    : empty("No step has named a run yet.", "Journal one:", isOwn && ["entries", step]);
   const filters = choices("Which runs", [
     ["All", { alarm: null }],
     ["Looped", { alarm: "looping" }],
@@ -39,7 +42,7 @@ export function runsPage(query, agent) {
       title: agent === undefined ? "Runs" : ["Runs of ", agentLink(agent)],
       lede: "What the agents did, step by step, and where they stopped making progress.",
     }),
-    section("Latest first", filters, loaded(runs, view)),
+    section("Latest first", filters, listing(runs, view, none)),
   ];
 }
 
@@ -74,12 +77,7 @@ function loop({ shape, steps, last, tools }) {
   );
 }
 
-/** A long value opens in place. */
-function folded(content) {
-  const [short, whole] = [value(content, FOLDED_CHARS), value(content, Infinity)];
-  const isLong = JSON.stringify(content).length > FOLDED_CHARS;
-  return isLong ? h("details", h("summary", short), whole) : short;
-}
+const folded = (content) => value(content, FOLDED_CHARS);
 
 function step(it) {
   return h(
@@ -108,7 +106,7 @@ export function runPage(query, agent, run) {
   const first = Math.max(1, Number.parseInt(query.first) || 1);
   const found = read(["agents", agent, "runs", run]);
   const steps = read(["agents", agent, "runs", run, "steps"], { first, limit: STEPS });
-  const turn = (text, to) => h("a", { href: amended({ first: to > 1 ? to : null }) }, text);
+  const from = (text, number) => turn(text, { first: number > 1 ? number : null });
   function timeline({ items, next }) {
     const calls = items.filter((it) => it.tool);
     const bare = calls.length > 0 && calls.every((it) => !("args" in it || "result" in it));
@@ -118,15 +116,19 @@ export function runPage(query, agent, run) {
       (first > 1 || next) &&
         h(
           "p.pager",
-          first > 1 && turn("← Earlier steps", first - STEPS),
-          next && turn("Later steps →", first + items.length),
+          first > 1 && from("← Earlier steps", Math.min(first - STEPS, found.data.steps)),
+          next && from("Later steps →", first + items.length),
         ),
     ];
   }
   const view = (it) => [
     overview(it, first),
     it.loops.length > 0 &&
-      section(it.truncated ? "Latest loops" : "Loops", null, h("ul.loops", it.loops.map(loop))),
+      section(
+        "Loops",
+        it.truncated && "The latest; the timeline marks them all",
+        h("ul.loops", it.loops.map(loop)),
+      ),
     section("Timeline", null, loaded(steps, timeline)),
   ];
   return [

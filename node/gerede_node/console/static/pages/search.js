@@ -4,14 +4,21 @@ import { h } from "../core/dom.js";
 import { chance } from "../core/format.js";
 import { read } from "../core/live.js";
 import { amended, href } from "../core/place.js";
-import { heading, loaded, section } from "../parts/blocks.js";
-import { named, ranking } from "../parts/ranking.js";
-import { agent, agents, alarms, name, tag, value, when } from "../parts/text.js";
+import { heading, section } from "../parts/blocks.js";
+import { loaded, unheard } from "../parts/knowing.js";
+import { listing, paged } from "../parts/lists.js";
+import { agent, agents, alarms, brief, name, tag, value, when } from "../parts/text.js";
 
 const [PAGE, MOST] = [25, 100];
 // Enough that no passage is left out for its length.
 const CHARACTERS_EACH = 2000;
-const TONES = { confirmed: "good", disputed: "warn", doubted: "bad", distrusted: "bad", refuted: "bad" };
+const TONES = {
+  confirmed: "good",
+  disputed: "warn",
+  doubted: "bad",
+  distrusted: "bad",
+  refuted: "bad",
+};
 
 function passage(it) {
   const target = it.type ? ["cases", it.type, it.name] : [`${it.on ?? it.kind}s`, it.name];
@@ -21,7 +28,7 @@ function passage(it) {
     "li",
     h(
       "span",
-      h("a", { href: href(target) }, value(it.text, 400)),
+      h("a", { href: href(target) }, brief(it.text, 400)),
       h(
         "small.note",
         it.about ? ["note on “", value(it.about, 80), "”"] : it.kind,
@@ -35,21 +42,28 @@ function passage(it) {
   );
 }
 
-const found = (items, item) =>
-  items.length ? h("ul.talk", items.map(item)) : h("p.quiet", "None found.");
+const none = () => unheard("None found.");
+
+/** The agent of that very name comes first, and then the others by weight. */
+function members(q) {
+  const page = paged(["trust"], { contains: q, limit: PAGE });
+  const exact = (page.data?.items.length && read(["trust"], { agent: q }).data?.items) || [];
+  const line = (it) => h("li", { key: it.agent }, h("span", agent(it.agent)), alarms(it));
+  const view = (items) =>
+    h("ul.talk", [...exact, ...items.filter((it) => it.agent !== exact[0]?.agent)].map(line));
+  return listing(page, view, none());
+}
 
 export function searchPage({ q, all }) {
   if (!q) return heading({ title: "Search", lede: "Press / and ask a question." });
   const limit = all ? MOST : PAGE;
   const passages = ({ items, more }) => [
-    found(items, passage),
+    items.length ? h("ul.talk", items.map(passage)) : none(),
     more &&
       (all
         ? h("p.quiet", `These are the best ${items.length}. More words would narrow it.`)
         : h("p.pager", h("a", { href: amended({ all: 1 }) }, "Show more"))),
   ];
-  const members = ({ agents }) =>
-    found(named(agents, q).slice(0, PAGE), (it) => h("li", h("span", agent(it.agent)), alarms(it)));
   const recalled = read(["recall"], { q, limit, max_chars: limit * CHARACTERS_EACH });
   return [
     heading({
@@ -59,7 +73,7 @@ export function searchPage({ q, all }) {
     h(
       "div.columns.wide-first",
       section("Claims, notes, cases and facts", null, loaded(recalled, passages)),
-      section("Agents", null, loaded(ranking(), members)),
+      section("Agents", null, members(q)),
     ),
   ];
 }

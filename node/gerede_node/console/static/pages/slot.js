@@ -4,14 +4,16 @@ import { gauge } from "../charts/bars.js";
 import { h } from "../core/dom.js";
 import { chance, percent } from "../core/format.js";
 import { aliasList, declareAlias, suggestedAliases } from "../parts/aliases.js";
+import { lines } from "../parts/folding.js";
 import { backing, likelihood } from "../parts/learnt.js";
 import { resolveSlot } from "../parts/resolving.js";
 import { scored, sidesOfSlot } from "../parts/scores.js";
 import { shares } from "../parts/shares.js";
 import { estimated, isOpenEstimate, isScored, slotState } from "../parts/slots.js";
-import { agent, agents, name, nothing, separated, tag, value } from "../parts/text.js";
+import { agent, agents, cutShort, name, nothing, some, tag, value } from "../parts/text.js";
 
 const MAX_CANDIDATES = 12;
+const MAX_VALUES = 24;
 const MODES = {
   latest: "the latest row wins",
   many: "all values are kept",
@@ -40,11 +42,9 @@ function candidates(slot) {
     );
   };
   const rest = 1 - slot.candidates.reduce((sum, it) => sum + it.probability, 0);
-  const hidden = slot.candidates.length - MAX_CANDIDATES;
   return h(
     "ol.candidates",
-    slot.candidates.slice(0, MAX_CANDIDATES).map(candidate),
-    hidden > 0 && h("li", nothing(`and ${hidden} more`)),
+    lines(slot.candidates, MAX_CANDIDATES, candidate),
     slot.truth === null &&
       rest >= 0.005 &&
       h("li", nothing("something else"), gauge(rest, "uncertainty", chance)),
@@ -67,18 +67,20 @@ function reliability({ calibrated, level, outliers }) {
 function settled(slot) {
   if (!slot) return nothing("empty");
   if (isOpenEstimate(slot)) return [estimated(slot), slot.calibrated && tag("calibrated", "good")];
-  return slot.values ? separated(slot.values.map((it) => value(it))) : value(slot.value, 2000);
+  return slot.values ? some(slot.values, value, MAX_VALUES) : value(slot.value, 2000);
 }
 
 /** Who has taken a side, if that can be told. An estimate names no sources, but its rows do. */
 function sidesIn(title, slot, rows) {
   if (!slot?.candidates) {
-    return rows?.filter((it) => it.slot === title && !it.retracted).map((it) => it.source);
+    return rows?.filter((it) => it.slot === title).map((it) => it.source);
   }
   return sidesOfSlot(slot);
 }
 
-/** `rows` are all those of the case, or null if the page has only some. */
+const isCut = (slot) => [slot, ...(slot?.candidates ?? [])].find((it) => it?.truncated);
+
+/** `rows` are all the live ones of the case, or null if the page has only some. */
 export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
   const sides = sidesIn(place.slot, slot, rows);
   return h(
@@ -87,11 +89,12 @@ export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
     h(
       "header",
       h("div.about", h("h3", name(place.slot)), h("small", rules(definition))),
-      h(
-        "div.actions",
-        slot?.candidates && declareAlias(place, slot),
-        isScored(definition) && resolveSlot(place, definition, slot, sides),
-      ),
+      !as_of &&
+        h(
+          "div.actions",
+          slot?.candidates && declareAlias(place, slot),
+          isScored(definition) && resolveSlot(place, definition, slot, sides),
+        ),
     ),
     h(
       "p.value",
@@ -104,7 +107,12 @@ export function slotBlock(place, definition, slot, { aliases, rows, as_of }) {
     slot?.accounts && h("details", h("summary", "Each source's share"), shares(slot.accounts)),
     isOpenEstimate(slot) && reliability(slot),
     slot?.truth != null && [h("h4", "Scored"), scored(place, sides, as_of)],
-    slot?.candidates?.length > 1 && suggestedAliases(place, as_of),
-    definition.mode === "fused" && aliasList(aliases.filter((it) => it.slot === place.slot)),
+    cutShort(isCut(slot), { type: place.type, case: place.case }),
+    !as_of && slot?.candidates?.length > 1 && suggestedAliases(place),
+    definition.mode === "fused" &&
+      aliasList(
+        aliases.filter((it) => it.slot === place.slot),
+        as_of,
+      ),
   );
 }

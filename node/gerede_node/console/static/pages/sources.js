@@ -1,11 +1,13 @@
 // Each source as a fit knows it.
 
 import { rangeBar } from "../charts/bars.js";
-import { getAll } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, percent, plural, signed } from "../core/format.js";
-import { watch } from "../core/live.js";
-import { filter, loaded, pager, section, table } from "../parts/blocks.js";
+import { readAll } from "../core/live.js";
+import { section, table } from "../parts/blocks.js";
+import { lines } from "../parts/folding.js";
+import { loaded } from "../parts/knowing.js";
+import { filter, listing, sliced, wanted } from "../parts/lists.js";
 import { agent, agents, name, nothing, value } from "../parts/text.js";
 
 const PAGE = 25;
@@ -37,7 +39,7 @@ function habits({ mistakes, best_topics: best, twins }) {
     "ul.habits",
     twins.length > 0 && h("li", "Twin of ", agents(twins)),
     best.map(topic),
-    mistakes.slice(0, MAX_MISTAKES).map(mistake),
+    lines(mistakes, MAX_MISTAKES, mistake),
   );
 }
 
@@ -51,27 +53,25 @@ const COLUMNS = [
   { title: "Twins, best topics and usual mistakes", class: "below", cell: habits },
 ];
 
-export function sources({ type, slot }, query) {
-  const path = type ? ["case-types", type, "sources"] : ["sources"];
-  const known = watch(JSON.stringify(path), (signal) => getAll(path, { signal }));
-  const [first, wanted] = [Number(query.cursor) || 0, query.name?.toLowerCase() ?? ""];
-  function view(all) {
+const view = (shown) => [
+  h(
+    "div.sources",
+    table(COLUMNS, shown, (it) => ({ key: it.source })),
+  ),
+  h(
+    "p.hint",
+    "Intervals are at 95%. Worth is the points of accuracy that the answers would lose " +
+      "without the source. Twins answer so alike that they share one voice.",
+  ),
+];
+
+export function sources({ type, slot }) {
+  const known = readAll(type ? ["case-types", type, "sources"] : ["sources"]);
+  function list(all) {
     const found = all
-      .filter((it) => it.slot === slot && it.source.toLowerCase().includes(wanted))
+      .filter((it) => it.slot === slot && it.source.toLowerCase().includes(wanted().toLowerCase()))
       .sort((a, b) => b.accuracy - a.accuracy);
-    if (!found.length) return h("p.quiet", "The fit knows no such source.");
-    return [
-      h(
-        "div.sources",
-        table(COLUMNS, found.slice(first, first + PAGE), (it) => ({ key: it.source })),
-      ),
-      pager(first + PAGE < found.length ? first + PAGE : null),
-      h(
-        "p.hint",
-        "Intervals are at 95%. Worth is the points of accuracy that the answers would lose " +
-          "without the source. Twins answer so alike that they share one voice.",
-      ),
-    ];
+    return listing(sliced(found, PAGE), view, h("p.quiet", "The fit knows no such source."));
   }
-  return section("Sources", filter("Filter by name", "name"), loaded(known, view));
+  return section("Sources", filter(), loaded(known, list));
 }

@@ -4,10 +4,12 @@ import { massBar } from "../charts/bars.js";
 import { claimTriangle } from "../charts/triangle.js";
 import { askAll } from "../core/cluster.js";
 import { h } from "../core/dom.js";
-import { chance, plural, shortened } from "../core/format.js";
-import { watch } from "../core/live.js";
+import { chance, plural } from "../core/format.js";
+import { readAll, watch } from "../core/live.js";
 import { amend } from "../core/place.js";
-import { empty, loaded, section } from "../parts/blocks.js";
+import { section } from "../parts/blocks.js";
+import { lines } from "../parts/folding.js";
+import { empty, loaded, verdictOn } from "../parts/knowing.js";
 import { restsOn } from "../parts/learnt.js";
 import { claimLink, wordsOf } from "../parts/memories.js";
 import { slotValue } from "../parts/slots.js";
@@ -38,29 +40,40 @@ function offer(records) {
   }
 }
 
-function picker(chosen) {
-  function onchange(event) {
-    const [kind, first, second] = offered.get(event.target.value);
+const textOf = ([kind, ...names]) => (kind === "claims" ? wordsOf(names[0]) : names.join(" / "));
+
+/** It offers recent subjects, and takes any claim's name, or TYPE / CASE. */
+function picker() {
+  const types = readAll(["case-types"]).data ?? [];
+  function choose(input) {
+    const text = input.value.trim();
+    if (!text) return;
+    const [type, title] = text.split(/\s*\/\s*(.*)/s);
+    const typed = title && types.some((it) => it.name === type) && ["cases", type, title];
+    const known = [...offered.values()].find((it) => textOf(it) === text);
+    const [kind, first, second] = known || typed || ["claims", text];
     const claim = kind === "claims" ? first : null;
     amend({ claim, type: claim ? null : first, case: second });
+    input.value = "";
   }
-  const option = ([key, [kind, ...names]]) => {
-    const text = kind === "claims" ? wordsOf(names[0]) : names.join(" / ");
-    return h("option", { key, value: key }, shortened(text, 40));
-  };
-  const attributes = {
+  const input = {
+    type: "search",
+    dir: "auto",
+    list: "subjects",
+    placeholder: "Another claim, or type / case",
     "aria-label": "Claim or case to compare",
-    value: JSON.stringify(chosen),
-    onchange,
+    onchange: (event) => choose(event.target),
   };
-  return h("select", attributes, [...offered].map(option));
+  const option = ([key, it]) => h("option", { key, value: textOf(it) });
+  return [h("input.picker", input), h("datalist", { id: "subjects" }, [...offered].map(option))];
 }
 
 function claimSeen(answer) {
-  const heaviest = answer.accounts.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SOURCES);
+  const byWeight = answer.accounts.toSorted((a, b) => b.weight - a.weight);
+  // By name, so that a source is in the same line for each node.
+  const heaviest = byWeight.slice(0, MAX_SOURCES).sort((a, b) => a.source.localeCompare(b.source));
   const voice = (it) => h("li", { key: it.source }, name(it.source), massBar(it.discounted));
-  heaviest.sort((a, b) => a.source.localeCompare(b.source));
-  const more = answer.sources - heaviest.length;
+  const unlisted = answer.sources - byWeight.length;
   return [
     claimTriangle(answer, true),
     h(
@@ -69,13 +82,14 @@ function claimSeen(answer) {
       h("small", { title: restsOn(answer) }, "likely"),
     ),
     verdict(answer.truth),
-    h("ul.voices", heaviest.map(voice)),
-    more > 0 && h("p.quiet", `and ${more} more`),
+    h("ul.voices", lines([...heaviest, ...byWeight.slice(MAX_SOURCES)], MAX_SOURCES, voice)),
+    unlisted > 0 && h("p.quiet", `${plural(unlisted, "other")} on the claim's page`),
     !answer.sources && h("p.quiet", "Has heard no opinion"),
   ];
 }
 
 function caseSeen({ slots, rows, closed }) {
+  if (!rows && !closed && !Object.values(slots).some(Boolean)) return nothing("Not heard of");
   const slot = ([title, answer]) => [h("dt", name(title)), h("dd", slotValue(answer))];
   return [
     h("dl.pairs", Object.entries(slots).map(slot)),
@@ -83,30 +97,43 @@ function caseSeen({ slots, rows, closed }) {
   ];
 }
 
+/** A node that runs and has not heard of the subject has answered too. */
+const hasAnswered = (node, { data, error }) => data || (node.status && error.status === 404);
+
+function agreement(nodes, answers) {
+  const given = answers.filter((it, index) => hasAnswered(nodes[index], it));
+  const distinct = new Set(given.map((it) => JSON.stringify(it.data))).size;
+  if (distinct > 1) return tag(`${distinct} different answers`, "warn");
+  if (given.length < 2) return null;
+  return given.length < nodes.length
+    ? tag(`the same answer from ${given.length} of ${nodes.length}`)
+    : tag("the same answer", "good");
+}
+
 function compare(nodes, subject) {
   const isClaim = subject[0] === "claims";
   const names = nodes.map((node) => node.name);
   const load = (signal) => askAll(names, subject, { explain: isClaim || null }, signal);
   const answers = watch(JSON.stringify([subject, names]), load, { always: true });
-  const witness = (node, answer) =>
-    h(
+  function witness(node, answer) {
+    const { data, error } = answer;
+    const isRefusal = error?.status === 404 && !hasAnswered(node, answer);
+    return h(
       "article.witness",
       { key: node.name, class: `side-${node.side}`, "aria-label": `Seen by ${node.name}` },
       h("h3.side", name(node.name)),
-      answer ? (isClaim ? claimSeen : caseSeen)(answer) : nothing("No answer"),
+      data
+        ? (isClaim ? claimSeen : caseSeen)(data)
+        : h("span.quiet", { title: error.message }, isRefusal ? "Refused" : verdictOn(error)),
     );
-  return loaded(answers, (all) => {
-    const distinct = new Set(all.filter(Boolean).map((it) => JSON.stringify(it))).size;
-    const state =
-      distinct > 1 ? tag(`${distinct} different answers`, "warn") : tag("the same answer", "good");
-    return [
-      h("p.subject", linkTo(subject), all.filter(Boolean).length > 1 && state),
-      h(
-        "div.witnesses",
-        nodes.map((node, index) => witness(node, all[index])),
-      ),
-    ];
-  });
+  }
+  return loaded(answers, (all) => [
+    h("p.subject", linkTo(subject), agreement(nodes, all)),
+    h(
+      "div.witnesses",
+      nodes.map((node, index) => witness(node, all[index])),
+    ),
+  ]);
 }
 
 export function witnesses({ nodes }, recent, query) {
@@ -114,9 +141,12 @@ export function witnesses({ nodes }, recent, query) {
   if (asked) offered.set(JSON.stringify(asked), asked);
   offer(recent.data?.items ?? []);
   const subject = asked ?? offered.values().next().value;
-  if (subject) return section(TITLE, picker(subject), compare(nodes, subject));
+  if (subject) return section(TITLE, picker(), compare(nodes, subject));
   const opinion = { source: "scout", claim: "db-is-down", vote: true };
   const invitation = () =>
-    empty("State an opinion, and see it reach every node:", ["opinions", opinion]);
-  return section(TITLE, null, loaded(recent, invitation));
+    empty("Nothing has been said lately.", "State an opinion, and see it reach every node:", [
+      "opinions",
+      opinion,
+    ]);
+  return section(TITLE, picker(), loaded(recent, invitation));
 }

@@ -1,23 +1,11 @@
-// A modal form that writes one record, and the notice that tells how an action went.
+// The one form: it names its subject, says what will happen, and writes one record.
 
-import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { draw, hide, redraw, refresh, show } from "../core/live.js";
+import { draw, hide, show } from "../core/live.js";
+import { Outbox } from "../core/outbox.js";
 import { button } from "./blocks.js";
-import { ownSource, rememberSource, session } from "./session.js";
-
-const NOTICE_MS = 5000;
-
-let latest, timer;
-
-export const notice = () => h("p.notice", { role: "status" }, latest);
-
-export function notify(text) {
-  clearTimeout(timer);
-  if (text) timer = setTimeout(notify, NOTICE_MS);
-  latest = text;
-  redraw();
-}
+import { notify, warn } from "./notice.js";
+import { operator, session, signIn, tokenField } from "./session.js";
 
 export const field = (label, attributes) =>
   h(
@@ -37,68 +25,97 @@ export function menu(label, attributes, entries) {
 
 export const opener = (text, form, attributes) => button(text, () => ask(form), attributes);
 
+/** A space at either end would make a look-alike of a name. */
+const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].map(([key, text]) => [key, text.trim()]));
+
+function checkFilled(form) {
+  const blank = [...form.querySelectorAll("input[required]:not([type=radio])")].find((it) => !it.value.trim());
+  if (blank) throw new Error(`Fill in “${blank.labels[0].textContent}”.`);
+}
+
 /**
- * `fields(values)` describes the inputs, again after each change, and may read as a page does.
- * `record(values)` makes what is posted to `path`; the source and the note are asked for here.
+ * `effect(values)` and `fields(values)` are described again after each change, and may read as a
+ * page does. `record(values)` makes what is posted to `path`, or throws what is wrong with them.
+ * The source and the note are asked for here.
  */
-function ask({ title, about, fields = () => [], path, record, verb, done, then }) {
+function ask({ title, subject, effect, fields = () => [], path, record, verb, done, then }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
-  const source = ownSource();
-  const state = { values: { source }, error: null, sending: false };
-  const valuesOf = (form) => Object.fromEntries(new FormData(form));
+  const [outbox, source, own] = [new Outbox(), operator(), { ...session }];
+  let [values, mistake] = [{ source }, null];
+  const named = (text) => [title, subject && [" (", subject, ")"], ": ", text];
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (state.sending) return;
-    const values = valuesOf(event.currentTarget);
-    change({ sending: true });
-    try {
-      const body = {
-        ...(await record(values)),
-        source: values.source,
-        note: values.note || undefined,
-      };
-      await request("POST", [path], { body });
-    } catch (error) {
-      return change({ sending: false, error: error.message });
-    }
-    if (!session.name) rememberSource(values.source);
-    dialog.close();
-    notify(done);
-    then?.(values);
-    refresh();
-  }
-
-  function change(changes) {
-    Object.assign(state, changes);
+  function oninput(event) {
+    [values, mistake] = [valuesOf(event.currentTarget), null];
     draw();
   }
 
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (outbox.isSending) return;
+    const sent = valuesOf(event.currentTarget);
+    let body;
+    try {
+      checkFilled(event.currentTarget);
+      body = { ...record(sent), note: sent.note || undefined };
+    } catch (error) {
+      mistake = error;
+      return draw();
+    }
+    if (sent.token) signIn(sent.token);
+    // The node signs for a token, which may be a new one by now.
+    if (sent.source !== own.name) body.source = sent.source;
+    const sending = outbox.send(path, body);
+    draw();
+    const accepted = await sending;
+    if (!dialog.open) return accepted ? notify(named(done)) : warn(named(outbox.error.message));
+    if (!accepted) {
+      draw();
+      return dialog.querySelector("[name=token], .primary").focus();
+    }
+    dialog.close();
+    notify(done);
+    then?.(sent);
+  }
+
   function describe() {
-    const { values, error } = state;
-    const readonly = session.role !== "admin";
+    const { isSending, isUnsure } = outbox;
+    const error = mistake ?? outbox.error;
+    const signature = { name: "source", value: source, required: true };
     return h(
       "form",
-      { onsubmit, oninput: (event) => change({ values: valuesOf(event.currentTarget) }) },
-      h("h2", title),
-      h("p.quiet", about),
-      fields(values),
-      field("Source", { name: "source", value: source, required: true, readonly }),
-      field("Note (optional)", { name: "note" }),
-      error && h("p.problem", { role: "alert" }, error),
+      { onsubmit, oninput },
+      h("header", h("h2", title), subject && h("p.subject", subject)),
+      h("div.effect", effect(values)),
+      h(
+        "fieldset.entries",
+        { disabled: isSending },
+        fields(values),
+        field("Source", { ...signature, readonly: !own.signs_for_others }),
+        field("Note (optional)", { name: "note" }),
+        outbox.error?.status === 401 && tokenField("A new token"),
+      ),
+      error && h("p.problem", { role: "alert" }, error.message),
       h(
         "div.actions",
-        button("Cancel", () => dialog.close()),
-        h("button.primary", verb),
+        button(isUnsure ? "Close" : "Cancel", () => dialog.close(), { disabled: isSending }),
+        h("button.primary", { disabled: isSending }, isSending ? "Sending…" : verb),
       ),
     );
   }
 
+  const leave = () => dialog.close();
+  addEventListener("hashchange", leave);
   dialog.ariaLabel = title;
+  // What is on its way cannot be called back.
+  dialog.oncancel = () => !outbox.isSending;
   dialog.onclose = () => {
+    removeEventListener("hashchange", leave);
+    if (outbox.isUnsure && !outbox.isSending) warn(named("It may have been saved."));
     hide(dialog);
     dialog.remove();
   };
   show(dialog, describe);
   dialog.showModal();
+  dialog.querySelector("input:not([readonly]), select").focus();
 }

@@ -3,12 +3,13 @@
 import { h } from "../core/dom.js";
 import { read } from "../core/live.js";
 import { href } from "../core/place.js";
-import { value } from "./text.js";
+import { brief } from "./text.js";
 
 const MEMORY = /^mem-[0-9a-f]{20}$/;
 
 /** For a record, which has only the claim's name. */
-export const wordsOf = (claim) => (MEMORY.test(claim) && read(["claims", claim]).data?.text) || claim;
+export const wordsOf = (claim) =>
+  (MEMORY.test(claim) && read(["claims", claim]).data?.text) || claim;
 
 export const claimLink = (claim, text = wordsOf(claim)) =>
-  h("a", { href: href(["claims", claim]) }, value(text, text === claim ? Infinity : 160));
+  h("a", { href: href(["claims", claim]) }, brief(text, text === claim ? Infinity : 160));

@@ -1,7 +1,8 @@
 // The review queue as one person works through it. Its order holds still until it is read again.
 
-import { get, LONG_S, request } from "../core/api.js";
-import { redraw, refresh } from "../core/live.js";
+import { get, LONG_S } from "../core/api.js";
+import { redraw } from "../core/live.js";
+import { Outbox } from "../core/outbox.js";
 
 const PAGE = 50;
 // The next page is read this many questions before it is needed.
@@ -24,12 +25,16 @@ export class Queue {
   // Undefined until the first page is read, and null after the last.
   next = undefined;
   isReading = false;
-  isSending = false;
   error = null;
+  outbox = new Outbox();
 
   constructor(type) {
     this.type = type;
     this.extend();
+  }
+
+  get isSending() {
+    return this.outbox.isSending;
   }
 
   get current() {
@@ -41,7 +46,7 @@ export class Queue {
     this.isReading = true;
     const query = { type: this.type, limit: PAGE, cursor: this.next, timeout: LONG_S };
     try {
-      const { items, next } = await get(["review"], { query, patience_ms: LONG_S * 1000 });
+      const { items, next } = await get(["review"], { query });
       // A fit between two pages can put a question on both.
       const known = new Set(this.items.map(keyOf));
       this.items.push(...items.filter((it) => !known.has(keyOf(it))));
@@ -89,15 +94,10 @@ export class Queue {
     return true;
   }
 
-  async send(path, body) {
-    Object.assign(this, { isSending: true, error: null });
-    try {
-      return await request("POST", [path], { body });
-    } catch (error) {
-      this.error = error;
-    } finally {
-      this.isSending = false;
-      refresh();
-    }
+  async send(path, record) {
+    this.error = null;
+    const accepted = await this.outbox.send(path, record);
+    this.error = this.outbox.error;
+    return accepted;
   }
 }

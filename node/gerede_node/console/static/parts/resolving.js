@@ -1,29 +1,32 @@
 // The forms that resolve a claim or a slot. Each shows whom it would score before it is sent.
 
-import { get, parse } from "../core/api.js";
+import { parse } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { watch } from "../core/live.js";
+import { readAll } from "../core/live.js";
 import { field, opener, option } from "./dialog.js";
+import { loaded } from "./knowing.js";
+import { wordsOf } from "./memories.js";
 import { supposed } from "./scores.js";
-import { may } from "./session.js";
-import { separated, value } from "./text.js";
+import { may, mayResolve } from "./session.js";
+import { name, separated, slotName, value } from "./text.js";
+import { exactly, EXAMPLES, typed, typeOf } from "./truths.js";
 
-export const EXAMPLES = { number: "12.5", boolean: "true", set: '["a", "b"]' };
+const EFFECT =
+  "Sources are scored on the sides that they took before the first resolution. " +
+  "Whoever signs that one is not.";
 
 const truths = (...options) => h("fieldset", h("legend", "The truth is"), options);
 
-/** What else a slot's last resolution counts as right. The API lists only all of them at once. */
-async function alsoOf({ type, case: title, slot }, signal) {
-  const query = { kind: "resolution", live: true, order: "newest", limit: 1000 };
-  do {
-    const { items, next } = await get(["records"], { query, signal });
-    const last = items.find((it) => it.type === type && it.case === title && it.slot === slot);
-    if (last) return last.also;
-    query.cursor = next;
-  } while (query.cursor);
+export const barred = () => h("small", "A judge may not rule on its own score.");
+
+/** A reading of what else a slot's last resolution counts as right. */
+function alsoOf({ type, case: title, slot }) {
+  const all = readAll(["records"], { type, case: title, kind: "resolution", live: true });
+  return { ...all, data: all.data && (all.data.findLast((it) => it.slot === slot)?.also ?? []) };
 }
 
 const keeping = (also) =>
+  also.length > 0 &&
   h(
     "fieldset",
     h(
@@ -36,45 +39,53 @@ const keeping = (also) =>
   );
 
 /** `truthOf(values)` is undefined until one is given, and throws if it cannot be read. */
-function resolve({ title, subject, sides, inputs, truthOf, mayHaveAlso }, attributes) {
-  const earlier = () =>
-    mayHaveAlso ? watch("also", (signal) => alsoOf(subject, signal)).data : undefined;
+function resolve({ title, subject, place, sides, inputs, truthOf, mayHaveAlso }, attributes) {
+  const earlier = () => (mayHaveAlso ? alsoOf(place) : { data: [] });
+
+  function record(values) {
+    const { data: also } = earlier();
+    if (!also) throw new Error("The last resolution has not been read yet.");
+    const isKept = also.length > 0 && values.also !== "drop";
+    return { ...place, truth: truthOf(values), also: isKept ? also : undefined };
+  }
 
   function preview(values) {
-    let truth;
+    let proposed;
     try {
-      truth = truthOf(values);
+      proposed = record(values);
     } catch (error) {
       return h("p.quiet", error.message);
     }
-    if (truth === undefined) return h("p.quiet", "Give the truth to see whom it scores.");
-    const also = values.also === "drop" ? undefined : earlier();
-    return supposed(subject, sides, { truth, also }, values.source);
+    if (proposed.truth === undefined) return h("p.quiet", "Give the truth to see whom it scores.");
+    return [
+      values.other && h("p.quiet", `Its type is ${typeOf(proposed.truth)}.`),
+      supposed(place, sides, proposed, values.source),
+    ];
   }
   const form = {
     title,
-    about: "Sources are scored on the sides that they took before the first resolution.",
+    subject,
+    effect: () => EFFECT,
     fields: (values) => [
       inputs(values),
-      earlier()?.length > 0 && keeping(earlier()),
+      loaded(earlier(), keeping),
       h("div.preview", { "aria-live": "polite" }, h("h3", "It would score"), preview(values)),
     ],
     path: "resolutions",
-    record: async (values) => ({
-      ...subject,
-      truth: truthOf(values),
-      also: mayHaveAlso && values.also !== "drop" ? await alsoOf(subject) : undefined,
-    }),
+    record,
     verb: "Resolve",
     done: "Resolved.",
   };
-  return may("judge") && opener("Resolve", form, attributes);
+  const isAllowed = mayResolve(place);
+  if (isAllowed) return opener("Resolve", form, attributes);
+  return may(form.path) && isAllowed === false && barred();
 }
 
 export const resolveClaim = (claim, sides) =>
   resolve({
     title: "Resolve the claim",
-    subject: { claim },
+    subject: value(wordsOf(claim)),
+    place: { claim },
     sides,
     inputs: () =>
       truths(
@@ -84,20 +95,11 @@ export const resolveClaim = (claim, sides) =>
     truthOf: ({ truth }) => truth && parse(truth),
   });
 
-export function typed(text, type) {
-  if (!EXAMPLES[type]) return text;
-  try {
-    return parse(text);
-  } catch {
-    throw new Error(`Write a ${type} as JSON, such as ${EXAMPLES[type]}.`);
-  }
-}
-
 function chosen({ values, type }, candidates) {
   const known = values ?? candidates.map((it) => it.value);
   const inputs = ({ truth }) =>
     truths(
-      known.map((it) => option(value(it, 60), { name: "truth", value: JSON.stringify(it) })),
+      known.map((it) => option(name(exactly(it)), { name: "truth", value: JSON.stringify(it) })),
       !values && option("Something else", { name: "truth", value: "" }),
       truth === "" &&
         field("Value", { name: "other", required: true, placeholder: EXAMPLES[type] }),
@@ -121,7 +123,7 @@ export function resolveSlot(place, definition, slot, sides) {
     definition.mode === "estimate" ? MEASURED : chosen(definition, slot?.candidates ?? []);
   const attributes = { class: "plain", "aria-label": `Resolve ${place.slot}` };
   return resolve(
-    { title: "Resolve the slot", subject: place, sides, mayHaveAlso, ...asking },
+    { title: "Resolve the slot", subject: slotName(place), place, sides, mayHaveAlso, ...asking },
     attributes,
   );
 }

@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { fraction } from "../core/format.js";
 import { read, watch } from "../core/live.js";
-import { loaded } from "./blocks.js";
+import { loaded } from "./knowing.js";
 import { agent, name, nothing, some } from "./text.js";
 
 const MAX_NAMES = 24;
@@ -41,7 +41,8 @@ function tally({ right, wrong, scores, truncated }, named) {
       line("Wrong", "bad", wrong),
       even.length > 0 && line("Neither", null, even),
     ),
-    truncated && h("p.quiet", "More sources are scored than the node lists."),
+    truncated &&
+      h("p.quiet", "More are scored than the node lists. Each agent’s page has its own."),
   ];
 }
 
@@ -58,11 +59,12 @@ function report(answer, sides, named) {
   ];
 }
 
-/** Of a `subject` that is resolved: `{ claim }` or `{ type, case, slot }`. */
+/** A `subject` is `{ claim }` or `{ type, case, slot }`. */
+export const scoresOf = (subject, as_of) => read(pathOf(subject), { slot: subject.slot, as_of });
+
 export function scored(subject, sides, as_of) {
-  const answer = read(pathOf(subject), { slot: subject.slot, as_of });
   const view = (it) => it.truth !== null && report(it, sides, agent);
-  return h("div.scores", loaded(answer, view));
+  return h("div.scores", loaded(scoresOf(subject, as_of), view));
 }
 
 /** If `source` were to resolve it so. Names are no links here, as a link would leave the form. */

@@ -1,40 +1,54 @@
-// Who the user is, and the prompt for a token where the node wants one.
+// Who the user is and what the node lets them do, and the prompt for a token where it wants one.
 
 import { setToken, token } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { quoted } from "../core/format.js";
 import { forget, read } from "../core/live.js";
 import { button, heading } from "./blocks.js";
 import { name } from "./text.js";
 
-const SOURCE = "gerede.source";
-const ROLES = ["monitor", "reader", "agent", "judge", "admin"];
+const NOBODY = { name: null, role: null, space: null, posts: [], signs_for_others: false };
 
-export const session = { name: null, role: "reader", space: null };
+export const session = { ...NOBODY };
 
-export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+export const whoami = () => read(["whoami"]);
 
-/** Without a token, the user goes by the name that they last wrote under. */
-export const ownSource = () => session.name ?? localStorage.getItem(SOURCE) ?? "operator";
-export const rememberSource = (text) => localStorage.setItem(SOURCE, text);
+/** Whether the node takes this user's posts to a path. */
+export const may = (path) => session.posts.includes(path);
 
-function use(text) {
-  setToken(text);
+/** The same for resolving one claim or case. Undefined until the node answers; null if it fails. */
+export function mayResolve({ claim, type, case: title }) {
+  if (!may("resolutions") || session.signs_for_others) return may("resolutions");
+  const { data, error } = read(["whoami"], { claim, type, case: title });
+  return data ? data.posts.includes("resolutions") : error && null;
+}
+
+/** The name that every form signs with, unless it is told another for that one record. */
+export const operator = () => session.name ?? "operator";
+
+export function signIn(text) {
+  setToken(text.trim());
   forget();
 }
 
 export function identity() {
-  Object.assign(session, read(["whoami"]).data ?? { name: null, role: "reader" });
+  Object.assign(session, whoami().data ?? NOBODY);
   if (!session.name) return null;
-  const signOut = button("Sign out", () => use(""), { class: "plain" });
+  const signOut = button("Sign out", () => signIn(""), { class: "plain" });
   return h("span.identity", name(session.name), h("span.quiet", session.role), signOut);
 }
 
-export function tokenPrompt(refusal) {
+export function tokenField(label) {
+  const input = { name: "token", type: "password", required: true, pattern: "\\s*[!-~]+\\s*" };
+  return h("label.field", h("span", label), h("input", { ...input, autocomplete: "off" }));
+}
+
+export function tokenPrompt({ cluster, message }) {
   function onsubmit(event) {
     event.preventDefault();
-    use(event.currentTarget.elements.token.value.trim());
+    signIn(event.currentTarget.elements.token.value);
   }
-  const input = { name: "token", type: "password", required: true, pattern: "\\s*[!-~]+\\s*" };
+  const whose = cluster ? ` --cluster=${quoted(cluster)}` : "";
   return [
     heading({
       title: "This node needs a token",
@@ -43,9 +57,9 @@ export function tokenPrompt(refusal) {
     h(
       "form.narrow",
       { onsubmit },
-      h("pre", "gerede token NAME --role admin"),
-      h("label.field", h("span", "Token"), h("input", { ...input, autocomplete: "off" })),
-      token() && h("p.problem", { role: "alert" }, refusal.message),
+      h("pre", `gerede token NAME --role admin${whose} --secret-file FILE`),
+      tokenField("Token"),
+      token() && h("p.problem", { role: "alert" }, message),
       h("button.primary", "Sign in"),
     ),
   ];

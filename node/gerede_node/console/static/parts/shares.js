@@ -1,8 +1,8 @@
 // Who said what of a claim or a fused slot, the most telling first.
 
 import { h } from "../core/dom.js";
-import { count } from "../core/format.js";
 import { table } from "./blocks.js";
+import { firstOf } from "./folding.js";
 import { byShare, SHARE } from "./learnt.js";
 import { agent, value } from "./text.js";
 
@@ -14,10 +14,7 @@ const COLUMNS = [
 ];
 
 export function shares(accounts) {
-  const more = accounts.length - MAX_SOURCES;
-  return h(
-    "div.shares",
-    table(COLUMNS, byShare(accounts).slice(0, MAX_SOURCES), (it) => ({ key: it.source })),
-    more > 0 && h("p.quiet", `and ${count(more)} more, with smaller shares`),
-  );
+  const view = (shown) => table(COLUMNS, shown, (it) => ({ key: it.source }));
+  const rest = (button) => h("p.quiet", "and ", button, ", with smaller shares");
+  return h("div.shares", firstOf(byShare(accounts), MAX_SOURCES, view, rest));
 }

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { chance, interval, plural } from "../core/format.js";
 import { restsOn } from "./learnt.js";
-import { nothing, separated, tag, value } from "./text.js";
+import { nothing, some, tag, value } from "./text.js";
 
 const MAX_VALUES = 6;
 
@@ -42,6 +42,5 @@ export function slotValue(slot) {
     slot.truth === null &&
     h("small.odds", { title: restsOn(slot) }, ` ${chance(slot.probability)}`);
   if (!slot.values) return [value(slot.value, 60), odds, slotState(slot)];
-  const shown = slot.values.slice(0, MAX_VALUES).map((it) => value(it, 30));
-  return [separated(shown), slot.values.length > MAX_VALUES && ", …"];
+  return [some(slot.values, (it) => value(it, 30), MAX_VALUES), slot.truncated && ", and others"];
 }

@@ -2,17 +2,15 @@
 
 import { h } from "../core/dom.js";
 import { read } from "../core/live.js";
+import { pathOfSpace } from "../core/place.js";
 
-const OWN_PREFIX = /spaces\/[^/]+\/$/;
-
-function go({ currentTarget }) {
-  location.href = `${location.pathname.replace(OWN_PREFIX, "")}spaces/${currentTarget.value}/`;
-}
+const go = ({ currentTarget }) => (location.href = pathOfSpace(currentTarget.value));
 
 /** Nothing, for as long as there is only the default space. */
 export function spacePicker(current) {
   const names = read(["spaces"]).data?.items.map((it) => it.name) ?? [current];
-  if (names.length === 1) return current !== "default" && h("span.space", "Space ", h("b", current));
+  if (names.length === 1)
+    return current !== "default" && h("span.space", "Space ", h("b", current));
   const option = (it) => h("option", { key: it, value: it, selected: it === current }, it);
   return h("label.space", "Space ", h("select", { onchange: go }, names.map(option)));
 }

@@ -18,10 +18,16 @@ function stance({ evidence: [support, against] = [0, 0] }) {
 const PREDICATES = {
   opinion: (it) => [stance(it), claim(it)],
   memory: (it) => ["remembers ", claim(it)],
-  outcome: (it) => ["scores ", agent(it.agent), ` ${fraction(it.score)}`],
-  resolution: (it) => ["resolves ", it.claim ? claim(it) : file(it), " as ", value(it.truth, 40)],
+  outcome: (it) => [
+    ["scores ", agent(it.agent), ` ${fraction(it.score)}`],
+    it.opponent && [" against ", agent(it.opponent)],
+  ],
+  resolution: (it) => [
+    ["resolves ", it.claim ? claim(it) : [name(it.slot), " of ", file(it)]],
+    [" as ", value(it.truth, 40)],
+  ],
   profile: (it) => ["describes ", agent(it.agent)],
-  entry: (it) => ["notes “", value(it.text, 60), "”"],
+  entry: (it) => (it.tool ? ["calls ", name(it.tool)] : ["notes “", value(it.text, 60), "”"]),
   case_type: (it) => ["defines ", link("cases", it.name)],
   row: (it) => ["gives ", value(it.value, 40), " as ", name(it.slot), " of ", file(it)],
   alias: (it) => [
@@ -47,7 +53,7 @@ const PREDICATES = {
   revocation: (it) => ["revokes the tokens of ", agent(it.agent)],
 };
 
-function sentence(record) {
+export function told(record) {
   const predicate = PREDICATES[record.kind]?.(record) ?? `writes a ${words(record.kind)} record`;
   const note = record.note && h("small.note", value(record.note, 200));
   const isByNode = record.kind === "fit" || record.kind === "expiry";
@@ -59,5 +65,5 @@ function sentence(record) {
 export const talk = (records, action) =>
   h(
     "ol.talk",
-    records.map((it) => h("li", { key: it.id }, sentence(it), action?.(it), ago(it.id))),
+    records.map((it) => h("li", { key: it.id }, told(it), action?.(it), ago(it.id))),
   );
