@@ -37,7 +37,8 @@ CREATE TABLE block(
 CREATE TABLE span(start INTEGER PRIMARY KEY, blocks INTEGER NOT NULL, marks BLOB NOT NULL);
 """
 _SCHEMAS = {1: _SCHEMA.format(""), FORMAT: _SCHEMA.format("sum BLOB NOT NULL,")}
-_SHAPE = """SELECT m.name, c.name, c.type, c."notnull", c.pk
+# A copy lacks any table whose definition does not begin in capitals.
+_SHAPE = """SELECT m.name, substr(m.sql, 1, 6), c.name, c.type, c."notnull", c.pk
             FROM sqlite_schema m, pragma_table_info(m.name) c ORDER BY m.name, c.cid"""
 
 

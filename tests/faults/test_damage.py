@@ -170,10 +170,14 @@ def test_no_flip_in_the_logs_header_stops_writes_or_costs_a_record(tmp_path, bit
             assert b"".join(space.download("export")).count(b"\n") == 2, at
 
 
-def test_a_backup_never_carries_a_spoilt_name(api):
+@pytest.mark.parametrize(
+    ("sound", "spoilt"),
+    [(b'cluster"gerede"', b'cluster"gerade"'), (b"CREATE TABLE block", b"CrEATE TABLE block")],
+)
+def test_a_backup_never_carries_a_spoilt_name_or_table(api, sound, spoilt):
     api.write("opinions", vote())
-    spoil(api.node, b'cluster"gerede"', b'cluster"gerade"')
+    spoil(api.node, sound, spoilt)
     backup = until(
         lambda: (it := api.request("GET", "/v1/backup")).status == 200 and it, "a backup"
     )
-    assert b'cluster"gerede"' in backup.body and b'"gerade"' not in backup.body
+    assert sound in backup.body and spoilt not in backup.body
