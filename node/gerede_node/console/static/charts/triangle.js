@@ -10,7 +10,7 @@ const TOP = 34;
 const HEIGHT = (SIDE * Math.sqrt(3)) / 2;
 const BASE = TOP + HEIGHT;
 const GRID = [0.2, 0.4, 0.6, 0.8];
-const MAX_DRAWN = 150;
+export const MAX_DRAWN = 150;
 const MAX_LABELS = 12;
 const LABEL = { letter: 6.6, line: 12, gap: 9, length: 22 };
 

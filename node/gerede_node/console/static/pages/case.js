@@ -86,7 +86,7 @@ export function casePage(query, type, title) {
       ],
       title: name(title),
       lede,
-      actions: !query.as_of && h("a.button", { href: href(["cluster"], place) }, "Compare nodes"),
+      actions: h("a.button", { href: href(["cluster"], place) }, "Compare nodes"),
     }),
     !isBad && slider(place, as_of_ms),
     content,

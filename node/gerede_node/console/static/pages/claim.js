@@ -1,7 +1,7 @@
 // One claim: what each source says, and how much of it counts.
 
 import { legend, massBar, massLegend } from "../charts/bars.js";
-import { claimTriangle } from "../charts/triangle.js";
+import { claimTriangle, MAX_DRAWN } from "../charts/triangle.js";
 import { h } from "../core/dom.js";
 import { chance, fraction, plural } from "../core/format.js";
 import { read } from "../core/live.js";
@@ -13,14 +13,14 @@ import { byShare, grounds, restsOn, SHARE } from "../parts/learnt.js";
 import { listing, sliced } from "../parts/lists.js";
 import { resolveClaim } from "../parts/resolving.js";
 import { scored, sidesOfClaim } from "../parts/scores.js";
-import { agent, brief, cutShort, name, verdict } from "../parts/text.js";
+import { agent, brief, cutShort, name, tag, verdict } from "../parts/text.js";
 import { history } from "./records.js";
 
 const SOURCES = 25;
 const RECORDS = 8;
 const TITLE_CHARACTERS = 120;
 const COLUMNS = [
-  { title: "Source", cell: (it) => h("b", agent(it.source)) },
+  { title: "Source", cell: (it) => [h("b", agent(it.source)), it.weight === 0 && tag("muted")] },
   { title: "As stated", cell: (it) => massBar(it.opinion) },
   { title: "Weight", class: "number wide", cell: (it) => `× ${fraction(it.weight)}` },
   { title: "Discounted", class: "wide", cell: (it) => massBar(it.discounted) },
@@ -68,7 +68,7 @@ export function claimPage(query, claim) {
         "div.columns.narrow-first",
         section(
           "Opinion triangle",
-          null,
+          answer.sources > MAX_DRAWN && `The ${MAX_DRAWN} heaviest; the table has more`,
           claimTriangle(answer),
           key,
           h("p.hint", "The less a source is trusted, the further it is drawn towards uncertainty."),

@@ -27,7 +27,11 @@ const COLUMNS = [
     title: "Claim",
     cell: (it) => [h("b", claimLink(it.claim, it.text ?? it.claim)), verdict(it.truth)],
   },
-  { title: "Likely", cell: (it) => [h("b", chance(it.probability)), h("small.note", restsOn(it))] },
+  {
+    title: "Likely",
+    class: "likely",
+    cell: (it) => [h("b", chance(it.probability)), h("small.note", restsOn(it))],
+  },
   { title: "Trusted", cell: (it) => massBar(it.trusted) },
   { title: "Sources", class: "number wide", cell: (it) => count(it.sources) },
   { title: "Conflict", class: "wide", cell: (it) => gauge(it.conflict, "warn") },

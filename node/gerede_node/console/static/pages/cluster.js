@@ -110,8 +110,10 @@ function nodeTable({ nodes, running }) {
 
 /** The page hears of the cluster only through its own node. */
 function blind({ node, peers }) {
-  const line = ({ node, api }) =>
-    h("li", /^https?:\/\//.test(api) ? h("a", { href: servedBy(api) }, name(node)) : name(node));
+  function line({ node, api }) {
+    const target = /^https?:\/\//.test(api) && servedBy(api);
+    return h("li", h("span", h("a", { href: target }, name(node))), h("small", name(api)));
+  }
   return [
     heading({
       title: [name(node), " does not answer"],

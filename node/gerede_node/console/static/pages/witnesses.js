@@ -60,7 +60,7 @@ function picker() {
     type: "search",
     dir: "auto",
     list: "subjects",
-    placeholder: "Another claim, or type / case",
+    placeholder: "Claim, or type / case",
     "aria-label": "Claim or case to compare",
     onchange: (event) => choose(event.target),
   };

@@ -30,7 +30,9 @@ const valuesOf = (form) =>
   Object.fromEntries([...new FormData(form)].map(([key, text]) => [key, text.trim()]));
 
 function checkFilled(form) {
-  const blank = [...form.querySelectorAll("input[required]:not([type=radio])")].find((it) => !it.value.trim());
+  const blank = [...form.querySelectorAll("input[required]:not([type=radio])")].find(
+    (it) => !it.value.trim(),
+  );
   if (blank) throw new Error(`Fill in “${blank.labels[0].textContent}”.`);
 }
 
@@ -117,5 +119,5 @@ function ask({ title, subject, effect, fields = () => [], path, record, verb, do
   };
   show(dialog, describe);
   dialog.showModal();
-  dialog.querySelector("input:not([readonly]), select").focus();
+  dialog.querySelector("input:not([name=source]), select").focus();
 }

@@ -12,8 +12,8 @@ import { name, separated, slotName, value } from "./text.js";
 import { exactly, EXAMPLES, typed, typeOf } from "./truths.js";
 
 const EFFECT =
-  "Sources are scored on the sides that they took before the first resolution. " +
-  "Whoever signs that one is not.";
+  "Each source, except the first resolver, is scored on the side that it had taken by the first " +
+  "resolution.";
 
 const truths = (...options) => h("fieldset", h("legend", "The truth is"), options);
 

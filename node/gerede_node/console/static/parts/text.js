@@ -6,9 +6,14 @@ import { href } from "../core/place.js";
 import { firstOf, folding } from "./folding.js";
 
 const MAX_NAMES = 8;
+const MAX_UNBROKEN = 14;
+
+/** A table may break a long text anywhere, but not a short one. */
+const sizeOf = (text) => text?.length <= MAX_UNBROKEN && "short";
 
 /** One with a space at either end gets quotes, or it would pass for another. */
-export const name = (text) => h("bdi", { class: /^\s|\s$/.test(text) && "padded" }, text);
+export const name = (text) =>
+  h("bdi", { class: /^\s|\s$/.test(text) ? "padded" : sizeOf(text) }, text);
 export const link = (...names) => h("a", { href: href(names) }, name(names.at(-1)));
 export const agent = (text) =>
   /^erased-[0-9a-f]{24}$/.test(text) ? nothing("(erased)") : link("agents", text);
@@ -18,7 +23,7 @@ export const tag = (text, tone) => h("span.tag", { class: tone }, text);
 export const nothing = (text = "—") => h("span.quiet", text);
 
 const isolated = (given, content) =>
-  h("bdi", { class: typeof given !== "string" && "json" }, content);
+  h("bdi", { class: typeof given === "string" ? sizeOf(given) : "json" }, content);
 
 /** The start of a value, for inside a link or a button that leads to the rest. */
 export const brief = (given, length = 160) => isolated(given, shortened(spelling(given), length));
