@@ -115,6 +115,9 @@ def test_as_of_answers_as_if_later_records_were_not_there(open_desk, seed):
     everything(whole.store.as_of(last))
     whole.receive(*list(lines)[1::2])
     early.receive(*(line for line, id in lines.items() if id <= last))
+    if seed % 3:
+        # The past borrows from the live ratings what they have settled.
+        finish(whole.views.trust.ratings.settle())
     for agent in AGENTS:
         alone = Views(scratch(), whole.store.index, Lens.as_of(last), whole.views)
         assert finish(alone.trust.answer(agent)) == finish(early.views.trust.answer(agent))
