@@ -291,7 +291,10 @@ def _is_aimed_as(fields: dict[str, Any], stored: dict[str, Any]) -> bool:
     ):
         if naming[0] in fields:
             return mark(family, *(fields[it] for it in naming)) in marks
-    return fields["target"] in stored.get("ids", []) and fields["source"] == stored["source"]
+    # One by name lists ids too: those that a clock has put beyond it.
+    is_by_id = not any(it.startswith((AGENT, CLAIM, FACT, CASE)) for it in marks)
+    is_aimed = is_by_id and fields["target"] in stored.get("ids", [])
+    return is_aimed and fields["source"] == stored["source"]
 
 
 def _get(ask: Ask, family: str, name: str) -> Any:
