@@ -12,8 +12,8 @@ from gerede.log import spans
 from gerede.records.kinds import KIND_NAMES
 from gerede.simulator import workload
 from gerede.simulator.run import simulate
-from gerede.space import store
-from gerede.views import courier, folds
+from gerede.space import store, writer
+from gerede.views import courier, facts, folds, ratings
 
 QUICK_SEEDS = range(1, 51)
 FAULTS = (
@@ -51,10 +51,16 @@ def test_a_seed_passes_with_tiny_buffers(seed, monkeypatch):
     """A short story then reaches the paths of a long one: pages, evictions and resumed replies."""
     monkeypatch.setattr(folds, "_MEMO_BYTES", 1)
     monkeypatch.setattr(folds, "_CACHE_BYTES", 2000)
-    monkeypatch.setattr(index.Index.select, "__defaults__", (3,))
+    monkeypatch.setattr(index.Index.select, "__defaults__", (3, ""))
     monkeypatch.setattr(spans, "_MAX_SPAN_BLOCKS", 4)
     monkeypatch.setattr(store, "_TAIL_RECORDS", 5)
     monkeypatch.setattr(courier, "MAX_BATCH", 2)
+    monkeypatch.setattr(courier, "_ROUND_RECORDS", 2)
+    monkeypatch.setattr(courier, "_SEATS_PER_STEP", 1)
+    monkeypatch.setattr(facts, "_FEW_AGENTS", 1)
+    monkeypatch.setattr(folds, "_FED_BYTES", 300)
+    monkeypatch.setattr(ratings, "_LARGE_RECORDS", 3)
+    monkeypatch.setattr(writer, "_DECODED_BYTES_PER_STEP", 500)
     monkeypatch.setattr(reconcile, "REPLY_BYTES", 500)
     assert simulate(seed).failure is None
 

@@ -35,6 +35,8 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(folds, "_MEMO_BYTES", 500)
     monkeypatch.setattr(folds, "_CACHE_BYTES", 8000)
     monkeypatch.setattr(ratings, "_REPLAY_STEP", 1)
+    monkeypatch.setattr(ratings, "_LARGE_RECORDS", 3)
+    monkeypatch.setattr(folds, "_FED_BYTES", 300)
 
 
 def everything(views):
