@@ -1,4 +1,4 @@
-"""Gerede beside etcd and CouchDB. Needs Linux, and `wrk`, `etcd`, `couchdb` and `curl` on PATH."""
+"""Gerede beside etcd and CouchDB. Needs Linux, aetcd, and `wrk`, `etcd`, `couchdb` and `curl`."""
 
 import argparse
 import tempfile

@@ -57,21 +57,14 @@ async def announcement(gerede):
 async def watch(etcd):
     """etcd at its best: the write goes to the leader, and one watch serves all the samples."""
     leader = etcd.leader
-    here, there = (f"http://{etcd.addresses[n % 3]}" for n in (leader, leader + 1))
-    async with (
-        aiohttp.ClientSession(raise_for_status=True) as http,
-        http.post(f"{there}/v3/watch", json={"create_request": {"key": "news"}}) as events,
-    ):
-        await events.content.readline()
-
-        async def send(value):
-            async with http.post(f"{here}/v3/kv/put", json={"key": "news", "value": value}) as it:
-                await it.read()
+    here, there = (etcd.client(n % 3) for n in (leader, leader + 1))
+    async with here, there:
+        events = aiter(await there.watch(b"news"))
 
         async def hear(value):
-            assert value.encode() in await events.content.readline()
+            assert (await anext(events)).kv.value == value.encode()
 
-        return await _until_heard(send, hear)
+        return await _until_heard(lambda value: here.put(b"news", value.encode()), hear)
 
 
 @contextmanager

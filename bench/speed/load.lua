@@ -27,7 +27,6 @@ local function array(item)
   return "[" .. table.concat(items, ",") .. "]"
 end
 
--- Names are 16 letters and digits, so they are also the base64 that etcd wants.
 local function fresh() return format("%08x%08x", random(0, 2 ^ 31 - 1), random(0, 2 ^ 31 - 1)) end
 local function hot() return format("hot%013d", random(0, HOT - 1)) end
 local function cold()
@@ -44,11 +43,6 @@ end
 local function keyed()
   count = count + 1
   return opinion(fresh(), nil, format(',"key":"%s-%d-%d"', tag, number, count))
-end
-
-local function pair(key) return format('{"key":"%s","value":"%s%s"}', key, fresh(), fresh()) end
-local function range(key)
-  return post("/v3/kv/range", '{"key":"' .. key .. '","serializable":true}')
 end
 
 local function read()
@@ -93,16 +87,6 @@ local workloads = {
     end
     return post("/v1/outcomes",
       format('{"source":"judge","agent":"agent%d","score":%d}', name, random(0, 1)))
-  end,
-  etcd_write = function() return post("/v3/kv/put", pair(fresh())) end,
-  etcd_hot = function() return range(hot()) end,
-  etcd_cold = function() return range(cold()) end,
-  etcd_bulk = function()
-    local puts = array(function() return '{"requestPut":' .. pair(fresh()) .. "}" end)
-    return post("/v3/kv/txn", '{"success":' .. puts .. "}")
-  end,
-  etcd_mixed = function()
-    return random(100) <= 90 and range(hot()) or post("/v3/kv/put", pair(hot()))
   end,
   couchdb_write = function() return post("/bench", opinion(fresh())) end,
 }

@@ -1,4 +1,4 @@
-"""Driving a system with wrk, and checking what it did."""
+"""Driving a system, and checking what it did."""
 
 import json
 import os
@@ -21,7 +21,10 @@ def wrk(workload, ports, seconds, token=None, connections=CONNECTIONS):
     command += [str(random.randrange(10**9)), *([token] if token else [])]
     environment = os.environ | {"PORTS": " ".join(map(str, ports))}
     output = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
-    result = json.loads(output.splitlines()[-1])
+    return checked(workload, json.loads(output.splitlines()[-1]))
+
+
+def checked(workload, result):
     if result["failed"] or not result["requests"]:
         raise RuntimeError(f"{workload}: not every request succeeded: {result}")
     return result
@@ -31,7 +34,7 @@ def rate(system, work, seconds, ports=None):
     """Requests a second; for writes, records a second until they are on every node."""
     system.rest()
     before = system.records()
-    result = wrk(f"{system.name}_{work}", ports or system.ports, seconds, system.token)
+    result = system.drive(work, ports or system.ports, seconds)
     start = time.monotonic()
     system.converge()
     if work not in WRITES:

@@ -4,7 +4,7 @@ import asyncio
 from statistics import median
 from typing import NamedTuple
 
-from bench.speed import latency
+from bench.speed import clients, latency
 from bench.speed.load import rate, wrk
 from bench.speed.systems import Etcd, Gerede
 
@@ -28,8 +28,8 @@ RACES = {
     "cold": {"cold": ("reads, a million cold names", 0.5)},
     "hot": {"hot": ("reads, 1,000 hot names", 2.0)},
     "mixed": {"mixed": ("90% reads, 9% opinions, 1% outcomes", 1.5)},
-    "write": {"write": ("single writes", 2.0), "copies": ("single writes, copies=2", 1.2)},
-    "bulk": {"bulk": ("arrays of 128", 3.0), "keyed": ("arrays of 128, with keys", 1.0)},
+    "write": {"write": ("single writes", 1.6), "copies": ("single writes, copies=2", 1.0)},
+    "bulk": {"bulk": ("arrays of 128", 1.5), "keyed": ("arrays of 128, with keys", 1.0)},
 }
 # Reads come first, while the store is as it was filled.
 WARM = ["hot", "mixed", "write", "bulk"]
@@ -42,9 +42,8 @@ def in_turns(run, *contestants):
 
 
 def at_its_best(run, system, work):
-    """A trial, which also warms it up, chooses between all its nodes and one (etcd's leader)."""
-    ways = [system.ports, [system.one_port]]
-    ports = max(ways, key=lambda ports: rate(system, work, 2, ports))
+    """A trial, which also warms it up, chooses its nodes and connections."""
+    ports = max(system.ways, key=lambda ports: rate(system, work, 2, ports))
     return lambda: rate(system, work, run.seconds, ports)
 
 
@@ -66,8 +65,19 @@ def fresh(run):
             lambda: asyncio.run(latency.announcement(gerede)),
             lambda: asyncio.run(latency.watch(etcd)),
         )
-        yield Race("announcement to a waiter, p99", ours, "etcd watch", theirs, 1.0, " ms")
+        yield Race("announcement to a waiter, p99", ours, "etcd watch", theirs, 0.5, " ms")
         yield from against_etcd(run, gerede, etcd, WARM)
+
+        def from_python(write, system):
+            system.rest()
+            return asyncio.run(write(system, run.seconds))
+
+        ours, theirs = in_turns(
+            run,
+            lambda: from_python(clients.gerede, gerede),
+            lambda: from_python(clients.etcd, etcd),
+        )
+        yield Race("single writes from Python, 64 callers", ours, "etcd, by aetcd", theirs, 2.0)
 
 
 def filled(run):

@@ -10,7 +10,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
-from bench.speed.load import BULK, COLD, HOT
+from bench.speed import grpc_load
+from bench.speed.load import BULK, COLD, CONNECTIONS, HOT, checked, wrk
 from gerede.records.roles import Caller, Role
 from gerede_node.local import LocalCluster, until
 from gerede_node.tokens import issue
@@ -48,6 +49,14 @@ class System(ExitStack):
         self.callback(self.running.remove, self)
         return self
 
+    @property
+    def ways(self):
+        """The lists of ports that it might best be driven through."""
+        return [self.ports, self.ports[:1]]
+
+    def drive(self, work, ports, seconds):
+        return wrk(f"{self.name}_{work}", ports, seconds, self.token)
+
     def rest(self):
         def is_quiet():
             pids = [pid for system in self.running for pid in system.pids]
@@ -80,10 +89,6 @@ class Gerede(System):
     @property
     def pids(self):
         return [api.node.process.pid for api in self.cluster.running]
-
-    @property
-    def one_port(self):
-        return self.ports[0]
 
     def records(self):
         return self.cluster.running[0].get("status")["records"]
@@ -156,6 +161,8 @@ class Peer(System):
 
 class Etcd(Peer):
     name = "etcd"
+    settings = {}
+    environment = {}
 
     def __init__(self, directory):
         super().__init__(directory, 6)
@@ -175,8 +182,14 @@ class Etcd(Peer):
                 "initial-cluster": members,
                 "quota-backend-bytes": 8 << 30,
             }
-            self.spawn(["etcd", *(f"--{name}={value}" for name, value in options.items())])
+            flags = (f"--{name}={value}" for name, value in (options | self.settings).items())
+            self.spawn(["etcd", *flags], **self.environment)
         self.wait_for(lambda: all(self.status(n).get("leader") for n in range(3)))
+
+    def client(self, node):
+        import aetcd
+
+        return aetcd.Client(*self.addresses[node])
 
     def status(self, node):
         return self.call(node, "POST", "/v3/maintenance/status", {})
@@ -187,8 +200,13 @@ class Etcd(Peer):
         return next(n for n, it in enumerate(statuses) if it["leader"] == it["header"]["member_id"])
 
     @property
-    def one_port(self):
-        return self.ports[self.leader]
+    def ways(self):
+        """Its requests may share connections."""
+        leader = [self.ports[self.leader]]
+        return [self.ports, leader, leader * 8, leader * CONNECTIONS]
+
+    def drive(self, work, ports, seconds):
+        return checked(f"etcd_{work}", grpc_load.drive(work, ports, seconds))
 
     def records(self):
         everything = {"key": "AA==", "range_end": "AA==", "count_only": True}
