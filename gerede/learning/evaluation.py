@@ -85,7 +85,7 @@ def _standings_without(problem: Problem, kept: list[Question]) -> dict[str, Stan
         weight, outcomes = problem.standings.get(source, Standing())
         if outcomes:
             elsewhere = max(0, outcomes - whole[source, True] - whole[source, False])
-            right = np.array([whole[source, True], part[source, True]])
+            right = np.array([whole[source, True], part[source, True]], np.float64)
             tries = right + np.array([whole[source, False], part[source, False]]) + elsewhere
             before, after = earned(right + elsewhere * weight, tries).tolist()
             weight = min(weight * after / before, max(weight, after))

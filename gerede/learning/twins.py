@@ -58,7 +58,8 @@ def families(table: Table) -> Ints:
             circle = np.where(np.bincount(circle)[circle] > 1, circle + 1, 0)
             proven = (circle > 0) & _Circles(table, circle).are_families()[circle]
             family[proven] = circle[proven] + family.max()
-    return np.unique(np.append(family, 0), return_inverse=True)[1][:-1]
+    numbers: Ints = np.unique(np.append(family, 0), return_inverse=True)[1]
+    return numbers[:-1]
 
 
 def voice_shares(table: Table, family: Ints, presence: Floats) -> Floats:
