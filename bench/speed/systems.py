@@ -161,8 +161,6 @@ class Peer(System):
 
 class Etcd(Peer):
     name = "etcd"
-    settings = {}
-    environment = {}
 
     def __init__(self, directory):
         super().__init__(directory, 6)
@@ -182,8 +180,9 @@ class Etcd(Peer):
                 "initial-cluster": members,
                 "quota-backend-bytes": 8 << 30,
             }
-            flags = (f"--{name}={value}" for name, value in (options | self.settings).items())
-            self.spawn(["etcd", *flags], **self.environment)
+            flags = (f"--{name}={value}" for name, value in options.items())
+            # Rarer collections give it half as many reads again. No other setting helped.
+            self.spawn(["etcd", *flags], GOGC="800")
         self.wait_for(lambda: all(self.status(n).get("leader") for n in range(3)))
 
     def client(self, node):

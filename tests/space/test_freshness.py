@@ -392,6 +392,8 @@ def methods():
             classes = [it for it in vars(module).values() if inspect.isclass(it)]
             for owner in (module, *(it for it in classes if it.__module__ == module.__name__)):
                 written = (it for it in vars(owner).values() if inspect.isfunction(it))
+                # From Python 3.14, a class has a function that gives its annotations.
+                written = (it for it in written if it.__name__ != "__annotate__")
                 yield from (it for it in written if it.__code__.co_filename == str(path))
 
 
