@@ -15,8 +15,10 @@ import { agent, verdict } from "../parts/text.js";
 
 // A hurried ranking may overlook recent claims, and improves with no further write.
 const RERANK_MS = 15_000;
-// About as many as a node ranks in a second.
-const RANKED = 5000;
+// Each ranking is asked for if the one before left claims out, and is shown once it is there.
+const QUICK = { hurried: true };
+const DEEP = { hurried: true, ranked: 5000, timeout: 60 };
+const WHOLE = { ranked: Number.MAX_SAFE_INTEGER, timeout: LONG_S };
 const VIEWS = [
   ["All", { resolved: null }],
   ["Open", { resolved: "false" }],
@@ -40,12 +42,16 @@ const COLUMNS = [
 const view = (claims) => table(COLUMNS, claims, (it) => ({ key: it.claim }));
 
 function conflicted(source, isWhole) {
-  const effort = isWhole
-    ? { ranked: Number.MAX_SAFE_INTEGER, timeout: LONG_S }
-    : { ranked: RANKED, hurried: true };
-  const variant = isWhole ? undefined : Math.floor(Date.now() / RERANK_MS);
-  const query = { order: "conflict", limit: 8, source, ...effort };
-  return paged(["claims"], query, { parameter: "conflicts", variant });
+  const rank = (effort, variant) =>
+    paged(
+      ["claims"],
+      { order: "conflict", limit: 8, source, ...effort },
+      { parameter: "conflicts", variant },
+    );
+  if (isWhole) return rank(WHOLE);
+  const quick = rank(QUICK, Math.floor(Date.now() / RERANK_MS));
+  const deep = quick.data?.partial && rank(DEEP);
+  return deep?.data && !deep.error ? deep : quick;
 }
 
 export function claimsPage({ source, resolved, ranked, cursor }) {
