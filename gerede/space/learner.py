@@ -12,7 +12,7 @@ from gerede.gossip.effects import Now, Report
 from gerede.gossip.exchange import Exchange
 from gerede.index.register import LATEST
 from gerede.learning.problem import Job
-from gerede.model.fits import Inputs, Model, place_of, to_parts
+from gerede.model.fits import MIN_TRUTHS, Inputs, Model, place_of, to_parts
 from gerede.model.learned import Fit
 from gerede.questions import problems
 from gerede.questions.problems import Lesson, Posed
@@ -71,6 +71,8 @@ class Learner:
         """Whether there is news, and this is the first by name of the nodes that it reaches."""
         store = self._store
         is_news = store.index.head != self._done or store.log.edition != self._edition
+        # Or a node with many small spaces would open each again for nothing.
+        is_news = is_news and store.index.head >= MIN_TRUTHS
         return is_news and all(store.node <= it for it in exchange.replica.mesh.reachable())
 
     def run(self, exchange: Exchange) -> Task[None]:
