@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.support.records import now
+
 
 def judge_a_claim(tab):
     tab.go("claims")
@@ -30,6 +32,7 @@ def open_a_case(api):
     row = {"type": "incident", "case": "1", "slot": "cause"}
     for source, value in (("a", "dns"), ("b", 2**60 + 1)):
         api.write("rows", row | {"source": source, "value": value})
+        now()
 
 
 def judge_the_case(tab):

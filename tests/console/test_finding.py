@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from gerede_node.config import DEFAULT_API
-from tests.support.records import vote
+from tests.support.records import now, vote
 
 
 def test_any_of_many_agents_is_found(api, open_tab):
@@ -81,6 +81,7 @@ def test_pages_turn_both_ways_from_their_top_and_a_bad_link_leads_back(shared_ap
 def test_the_slider_reaches_a_long_historys_first_row(case):
     case.define(mode="latest")
     case.say(s="first")
+    now()
     row = {"source": "s", "type": case.type, "case": "1", "slot": "a"}
     for part in range(3):
         case.api.write("rows", [row | {"value": f"{part}-{n}"} for n in range(100)])

@@ -2,10 +2,11 @@
 
 import { massBar } from "../charts/bars.js";
 import { claimTriangle } from "../charts/triangle.js";
+import { getAll } from "../core/api.js";
 import { askAll } from "../core/cluster.js";
 import { h } from "../core/dom.js";
 import { chance, plural } from "../core/format.js";
-import { readAll, watch } from "../core/live.js";
+import { watch } from "../core/live.js";
 import { amend } from "../core/place.js";
 import { section } from "../parts/blocks.js";
 import { lines } from "../parts/folding.js";
@@ -44,17 +45,17 @@ const textOf = ([kind, ...names]) => (kind === "claims" ? wordsOf(names[0]) : na
 
 /** It offers recent subjects, and takes any claim's name, or TYPE / CASE. */
 function picker() {
-  const types = readAll(["case-types"]).data ?? [];
-  function choose(input) {
+  async function choose(input) {
     const text = input.value.trim();
     if (!text) return;
+    input.value = "";
     const [type, title] = text.split(/\s*\/\s*(.*)/s);
-    const typed = title && types.some((it) => it.name === type) && ["cases", type, title];
+    const types = title ? await getAll(["case-types"], {}).catch(() => []) : [];
+    const typed = types.some((it) => it.name === type) && ["cases", type, title];
     const known = [...offered.values()].find((it) => textOf(it) === text);
     const [kind, first, second] = known || typed || ["claims", text];
     const claim = kind === "claims" ? first : null;
     amend({ claim, type: claim ? null : first, case: second });
-    input.value = "";
   }
   const input = {
     type: "search",
