@@ -1,6 +1,7 @@
 """The format of the log's file, and the notes that say whose it is."""
 
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -37,9 +38,7 @@ CREATE TABLE block(
 CREATE TABLE span(start INTEGER PRIMARY KEY, blocks INTEGER NOT NULL, marks BLOB NOT NULL);
 """
 _SCHEMAS = {1: _SCHEMA.format(""), FORMAT: _SCHEMA.format("sum BLOB NOT NULL,")}
-# A copy lacks any table whose definition does not begin in capitals.
-_SHAPE = """SELECT m.name, substr(m.sql, 1, 6), c.name, c.type, c."notnull", c.pk
-            FROM sqlite_schema m, pragma_table_info(m.name) c ORDER BY m.name, c.cid"""
+_COMMENT = re.compile(rb"--.*")
 
 
 class Identity(NamedTuple):
@@ -131,8 +130,14 @@ def check_shape(db: apsw.Connection, found: Identity) -> None:
         raise Damaged("its header has changed")
     with closing(apsw.Connection(":memory:")) as model:
         _lay_out(model, found, format)
-        if db.execute(_SHAPE).fetchall() != model.execute(_SHAPE).fetchall():
+        if _shape(db) != _shape(model):
             raise Damaged("its tables are not those of a log")
+
+
+def _shape(db: apsw.Connection) -> set[tuple[object, ...]]:
+    """Every word of every definition. Even a letter's case can change what a copy gets."""
+    sql = "SELECT type, name, tbl_name, CAST(sql AS BLOB) FROM sqlite_schema"
+    return {(*names, *_COMMENT.sub(b"", text or b"").split()) for *names, text in db.execute(sql)}
 
 
 def identity(db: apsw.Connection) -> Identity:

@@ -12,6 +12,11 @@ import pytest
 
 import gerede
 from gerede.files import replace_durably
+from gerede.log.file import Identity
+from gerede.log.log import Log, copy_log
+from gerede.log.scrub import check_frame, scrub
+from gerede.sqlite import UNSOUND
+from gerede.work import finish
 from gerede_node.local import until
 from tests.support.loads import vote
 from tests.support.pulls import log_at
@@ -181,3 +186,25 @@ def test_a_backup_never_carries_a_spoilt_name_or_table(api, sound, spoilt):
         lambda: (it := api.request("GET", "/v1/backup")).status == 200 and it, "a backup"
     )
     assert sound in backup.body and spoilt not in backup.body
+
+
+@pytest.mark.parametrize("bit", range(8))
+def test_a_log_that_passes_its_check_has_a_copy_that_does(tmp_path, bit):
+    sound, spoilt, copy = (tmp_path / name for name in ("sound", "spoilt", "copy"))
+    whose = Identity("gerede", b"12345678")
+    Log.new(sound, whose).close()
+    content = sound.read_bytes()
+    page_size = int.from_bytes(content[16:18])
+    passed = 0
+    for at in (it for it in range(100, page_size) if content[it]):
+        spoilt.write_bytes(content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :])
+        try:
+            finish(scrub(spoilt, whose))
+        except UNSOUND:
+            continue
+        copy_log(spoilt, copy)
+        check_frame(copy, whose)
+        copy.unlink()
+        passed += 1
+    # Those in comments.
+    assert 0 < passed < 300
