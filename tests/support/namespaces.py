@@ -105,8 +105,11 @@ class Network:
         table.chmod(0o644)
         cable = f"link add name port{number} up master lan type veth peer eth0 netns {host.pid}"
         self._switch.run("ip", *cable.split())
+        # An IPv6 address would appear a second or two later, and Chromium would then drop whatever
+        # it was loading, as at any change of network.
         setup = f"""
             ip link set lo up
+            ip link set eth0 addrgenmode none
             ip address add {host.address}/24 dev eth0
             ip link set eth0 up
             hostname "$1"
