@@ -2,8 +2,9 @@
 
 import asyncio
 import http.client
-import threading
+import multiprocessing
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import product
 from statistics import quantiles
@@ -69,29 +70,41 @@ async def watch(etcd):
 
 @contextmanager
 def probing(*nodes):
-    """Reads small claims at a steady pace. The list that it yields fills with latencies.
+    """Reads small claims at a steady pace. The list that it yields has the latencies at the end.
 
-    Each is counted from when the read was due, so one stall delays all the reads behind it.
+    Each is counted from when the read was due, so one stall delays all the reads behind it. The
+    readers have a process to themselves, or they would wait for whatever makes the load.
     """
-    latencies, done = [], threading.Event()
+    context, latencies = multiprocessing.get_context("fork"), []
+    done, results = context.Event(), context.SimpleQueue()
+    process = context.Process(target=_probe_all, args=(nodes, done, results))
+    process.start()
+    try:
+        yield latencies
+    finally:
+        done.set()
+        latencies += results.get()
+        process.join()
+
+
+def _probe_all(nodes, done, results):
+    latencies = []
 
     def probe(node, turn):
         connection = http.client.HTTPConnection(*node.api)
         due = time.perf_counter() + _PROBE_INTERVAL_S * turn / _PROBES
         while not done.is_set():
             time.sleep(max(0, due - time.perf_counter()))
-            connection.request("GET", f"/v1/claims/probe{len(latencies)}")
-            response = connection.getresponse()
-            ok = response.read() and response.status == 200
+            try:
+                connection.request("GET", f"/v1/claims/probe{len(latencies)}")
+                response = connection.getresponse()
+                ok = response.read() and response.status == 200
+            except (OSError, http.client.HTTPException):
+                ok = False
             latencies.append(time.perf_counter() - due if ok else float("inf"))
             due += _PROBE_INTERVAL_S
 
-    threads = [threading.Thread(target=probe, args=it) for it in product(nodes, range(_PROBES))]
-    for thread in threads:
-        thread.start()
-    try:
-        yield latencies
-    finally:
-        done.set()
-        for thread in threads:
-            thread.join()
+    with ThreadPoolExecutor(len(nodes) * _PROBES) as pool:
+        for node, turn in product(nodes, range(_PROBES)):
+            pool.submit(probe, node, turn)
+    results.put(latencies)
