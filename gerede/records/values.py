@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import deque
 from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -16,6 +16,7 @@ MAX_NAME_BYTES = 512
 MAX_DEPTH = 32
 MAX_EVIDENCE = 2e6
 _MAX_INTEGER = 1 << 63
+_SHORT_BYTES, _LONG_BYTES = 64, 4096
 
 # The final lookahead is there because Python's `$` also matches before a trailing newline.
 NAME_PATTERN = r"^(?!\.\.?$)[^\x00-\x1f\x7f-\x9f]+$(?!\n)"
@@ -42,6 +43,8 @@ TRUE = Raw(b"true")
 FALSE = Raw(b"false")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_LEAF = re.compile(_STRING.pattern + rb'|[^][{},:"]+')
+_is_plain_string = re.compile(rb'"[ !#-\[\]-~]*+"').fullmatch
 _LONG_INTEGER = re.compile(rb"(?<![.\d])-?\d{19,}")
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -78,16 +81,30 @@ def veil(name: str) -> str:
 def canonical(value: Raw, field: str) -> Raw:
     """The one spelling of a JSON value: sorted keys, no spaces, and 1 for 1.0."""
     try:
-        return (_respell_short if len(value) <= 64 else _respell)(bytes(value))
+        if len(text := bytes(value)) <= _SHORT_BYTES:
+            return _respell_short(text)
+        if _is_plain_string(text):
+            return Raw(text)
+        return _respell(text) if len(text) < _LONG_BYTES else _respell_long(text)
     except ValueError as error:
         raise ValueError(f"`{field}`: {error}") from None
+
+
+def _respell_long(text: bytes) -> Raw:
+    """A stored value is checked at every read, which takes a nested one 100 ms for each MiB."""
+    if blake2b(text).digest() in _canonical_hashes:
+        return Raw(text)
+    value = _respell(text)
+    _canonical_hashes.append(blake2b(value).digest())
+    return value
 
 
 def _respell(text: bytes) -> Raw:
     # Every step runs in C: a walk over the value in Python would hold a node up for seconds.
     spelling = msgspec.json.encode(_decode_value(text), order="sorted")
     bare = _STRING.sub(b"", spelling)
-    if any(not -_MAX_INTEGER <= int(it) < _MAX_INTEGER for it in _LONG_INTEGER.findall(bare)):
+    long = _LONG_INTEGER.findall(bare.translate(None, b"[]{}"))
+    if any(not -_MAX_INTEGER <= int(it) < _MAX_INTEGER for it in long):
         raise ValueError("an integer must fit in 64 bits; send it as a string")
     brackets = bare.translate(_AS_SQUARE, _NOT_BRACKETS)
     for _ in range(min(MAX_DEPTH, len(brackets) // 2)):
@@ -104,6 +121,7 @@ def _number(text: str) -> float:
     return int(number) if number.is_integer() and abs(number) < _MAX_INTEGER else number
 
 
+_canonical_hashes: deque[bytes] = deque(maxlen=1024)
 _decode_value = msgspec.json.Decoder(float_hook=_number).decode
 # Most values are a few words that come again and again.
 _respell_short = lru_cache(4096)(_respell)
@@ -114,13 +132,7 @@ def spelling(value: Raw) -> str:
     return str(value, "utf-8")
 
 
-def leaves(value: Raw) -> Iterator[str]:
-    """The keys and scalars in a JSON value, as text."""
-    waiting = [msgspec.json.decode(value)]
-    while waiting:
-        if isinstance(it := waiting.pop(), list):
-            waiting += reversed(it)
-        elif isinstance(it, dict):
-            waiting += reversed((*it, *it.values()))
-        elif it is not None:
-            yield str(it)
+def leaves(value: Raw) -> list[str]:
+    """The keys and scalars in a canonical value, as text."""
+    flat = msgspec.json.decode(b"[%b]" % b",".join(_LEAF.findall(value)))
+    return [str(it) for it in flat if it is not None]

@@ -49,7 +49,7 @@ class Part(NamedTuple):
 
 
 class Passages(Follower):
-    name, version = "passages", f"2 {wording.VERSION}"
+    name, version = "passages", f"3 {wording.VERSION}"
     schema = """
     CREATE VIRTUAL TABLE IF NOT EXISTS wording
         USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii);

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import Raw
 
-from gerede.records.values import MAX_DEPTH, canonical
+from gerede.records.values import MAX_DEPTH, canonical, leaves
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1)
 scalars |= st.floats(allow_nan=False, allow_infinity=False) | st.text('[]{}"\\é1e.')
@@ -40,3 +40,34 @@ def test_numbers_that_others_cannot_read_are_refused(number):
     with pytest.raises(ValueError, match="`value`"):
         respell(f'["x", {number}]')
     assert respell(f'"{number}"') == f'"{number}"'
+
+
+@pytest.mark.parametrize("size", [100, 5000])
+@pytest.mark.parametrize(
+    ("sent", "spelt"),
+    [('"%s"', '"%s"'), ('"\\u0041\\/%s"', '"A/%s"'), ('[1.0, "%s"]', '[1,"%s"]')],
+)
+def test_a_long_value_is_spelt_alike_the_second_time(size, sent, spelt):
+    padding = "." * size
+    for text in (sent, spelt, sent):
+        assert respell(text % padding) == spelt % padding
+
+
+def test_a_long_value_is_taken_apart_once(monkeypatch):
+    spelling = respell(json.dumps([[[n]] for n in range(2000)]))
+    monkeypatch.setattr("gerede.records.values._respell", None)
+    assert respell(spelling) == spelling
+
+
+def walk(value):
+    if isinstance(value, dict):
+        return [leaf for key in sorted(value) for leaf in (key, *walk(value[key]))]
+    if isinstance(value, list):
+        return [leaf for it in value for leaf in walk(it)]
+    return [] if value is None else [str(value)]
+
+
+@given(values)
+def test_the_leaves_of_a_value_are_its_keys_and_scalars(value):
+    spelling = respell(json.dumps(value))
+    assert leaves(Raw(spelling.encode())) == walk(json.loads(spelling))
