@@ -1,6 +1,9 @@
 """What the node counts for Prometheus. No label but `space` holds text that came from a user."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from time import monotonic
 from typing import NamedTuple
 
@@ -14,6 +17,7 @@ from prometheus_client import (
     disable_created_metrics,
     generate_latest,
 )
+from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from gerede.model.trust import ALARMS
@@ -83,15 +87,8 @@ class Metrics:
         def histogram(name: str, about: str, *labels: str) -> Histogram:
             return Histogram(name, about, labels, "gerede", registry=registry, buckets=_SECONDS)
 
-        self._request_seconds = histogram(
-            "request_seconds",
-            "Requests, and the time they took",
-            "space",
-            "method",
-            "route",
-            "status",
-        )
-        self._by_labels: dict[tuple[str, str, str, int], Histogram] = {}
+        registry.register(requests := _Requests())
+        self.request = requests.count
         self._commit_seconds = histogram(
             "commit_seconds", "Group commits, and the time they took", "space"
         )
@@ -108,14 +105,6 @@ class Metrics:
         self._peer_clock_skew_seconds = gauge(
             "peer_clock_skew_seconds", "How far a peer's clock is ahead of ours", "peer"
         )
-
-    def request(self, space: str, method: str, route: str, status: int, seconds: float) -> None:
-        is_default = space == DEFAULT_SPACE and not route.startswith("/v1/spaces")
-        labels = "" if is_default else _OTHERS, method, route, status
-        histogram = self._by_labels.get(labels)
-        if histogram is None:
-            histogram = self._by_labels[labels] = self._request_seconds.labels(*labels)
-        histogram.observe(seconds)
 
     def commit(self, space: str, seconds: float) -> None:
         is_default = space == DEFAULT_SPACE
@@ -146,6 +135,31 @@ class Metrics:
                 if with_others or it.labels.get("space") != _OTHERS
             ]
         return generate_latest(_Collected(families))
+
+
+class _Requests(Collector):
+    """A `Histogram` takes two locks and walks its buckets, which is a tenth of a kept read."""
+
+    def __init__(self) -> None:
+        # By labels: the count in each bucket, and last the sum.
+        self._tallies: dict[tuple[str, str, str, int], list[float]] = defaultdict(
+            lambda: [0.0] * (len(_SECONDS) + 2)
+        )
+
+    def count(self, space: str, method: str, route: str, status: int, seconds: float) -> None:
+        is_default = space == DEFAULT_SPACE and not route.startswith("/v1/spaces")
+        tally = self._tallies["" if is_default else _OTHERS, method, route, status]
+        tally[bisect_left(_SECONDS, seconds)] += 1
+        tally[-1] += seconds
+
+    def collect(self) -> list[Metric]:
+        about, labels = "Requests, and the time they took", ("space", "method", "route", "status")
+        family = HistogramMetricFamily("gerede_request_seconds", about, labels=labels)
+        bounds = [*(str(float(it)) for it in _SECONDS), "+Inf"]
+        for values, (*counts, sum) in self._tallies.items():
+            buckets = list(zip(bounds, accumulate(counts), strict=True))
+            family.add_metric(list(map(str, values)), buckets, sum)
+        return [family]
 
 
 class _Collected(Collector):

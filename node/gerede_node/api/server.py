@@ -24,7 +24,7 @@ from gerede.space import (
     read_name,
     split_space,
 )
-from gerede_node.api import bodies, mcp, relay
+from gerede_node.api import bodies, mcp, plain, relay
 from gerede_node.api.gate import STRANGER, Gate
 from gerede_node.api.listener import Listener
 from gerede_node.api.operations import Place
@@ -122,6 +122,9 @@ class Server:
         node.metrics.request(space, method, label, reply.status, perf_counter() - start)
         if not isinstance(reply, Reply):
             return reply
+        if encoded := plain.encode(request, reply, node.network.reach):
+            await request.writer.write(encoded)
+            return plain.SENT
         return web.Response(body=reply.body, status=reply.status, headers=self._headers(reply))
 
     def _kept(
