@@ -587,21 +587,30 @@ class AnswersDigest(Struct):
     digest: str
 
 
-class Accepted(Struct):
-    """The ids of the records, in order. With `copies`, also how many nodes have them.
+class Afterword(Struct, kw_only=True):
+    """What a write has brought about.
 
     Memories tell their `claims`. Unless it would take long, a lone resolution also tells its
     `scores`, and a lone memory those that are `similar`, if it is asked to. Entries of one run
     tell the `alarms` that now stand in it, and its `loop` if it is in one.
     """
 
-    ids: list[str]
-    copies: int | UnsetType = UNSET
     scores: Scores | UnsetType = UNSET
     claims: list[str] | UnsetType = UNSET
     similar: list[Passage] | UnsetType = UNSET
     alarms: list[str] | UnsetType = UNSET
     loop: Loop | UnsetType = UNSET
+
+
+class Accepted(Afterword):
+    """The ids of the records, in order. With `copies`, also how many nodes have them.
+
+    The other fields are those of an `Afterword`: on the whole request or, if asked, on `each`.
+    """
+
+    ids: list[str]
+    copies: int | UnsetType = UNSET
+    each: list[Afterword] | UnsetType = UNSET
 
 
 class Event(Struct):

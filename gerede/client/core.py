@@ -1,11 +1,10 @@
 """Any request, write or list, by its path. The typed methods are built on these."""
 
 import os
-from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from datetime import datetime
-from functools import partial
 from math import isfinite
 from ssl import SSLContext
 from typing import Any, Self
@@ -126,12 +125,8 @@ class Core(Base):
         Concurrent calls may share a request. Each still gets its own ids, or its own error.
         """
         lines = list(self._lines([records] if isinstance(records, Mapping) else records))
-        copies, send = self.copies, partial(self._send, path, self.copies)
-        if path in _NOT_GATHERED or not lines:
-            accepted = await send(lines)
-        else:
-            accepted = await self._gathering.write((path, copies), lines, send)
-        ids: list[str] = _confirmed(accepted, copies)["ids"]
+        post = self._post if path in _NOT_GATHERED or not lines else self._gather
+        ids: list[str] = (await post(path, lines))["ids"]
         return ids
 
     async def write_many(self, path: str, records: Iterable[Record]) -> int:
@@ -160,6 +155,18 @@ class Core(Base):
     async def _post(self, path: str, lines: list[bytes], **query: Any) -> Accepted:
         copies = self.copies
         return _confirmed(await self._send(path, copies, lines, **query), copies)
+
+    async def _gather(
+        self, path: str, lines: list[bytes], is_told: bool = False, **query: Any
+    ) -> Accepted:
+        """As `_post`, in company. If it `is_told`, one line gets the reply it would have alone."""
+        copies = self.copies
+
+        def send(lines: list[bytes]) -> Awaitable[Accepted]:
+            each = is_told and len(lines) > 1
+            return self._send(path, copies, lines, each=each or None, **query)
+
+        return _confirmed(await self._gathering.write((path, copies, is_told), lines, send), copies)
 
     async def _send(self, path: str, copies: int, lines: list[bytes], **query: Any) -> Accepted:
         query |= {"copies": copies} if copies != 1 else {}

@@ -81,8 +81,9 @@ class Gathering:
             batch.lines += lines
             batch.size += size
         await (_lead(lane, batch, before, send) if before else batch.ended.wait())
-        if batch.accepted:
-            return batch.accepted | {"ids": batch.accepted["ids"][start : start + len(lines)]}
+        if accepted := batch.accepted:
+            own = accepted["each"][start] if "each" in accepted else {}
+            return accepted | own | {"ids": accepted["ids"][start : start + len(lines)]}
         is_alone = len(batch.lines) == len(lines)
         if batch.error and (is_alone or not isinstance(batch.error, _OF_ONE_WRITE)):
             raise batch.error if before else copy(batch.error)

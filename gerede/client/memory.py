@@ -22,7 +22,8 @@ class Memories(Reads, Writes):
     ) -> Remembered:
         """Makes a claim in one's own words, or backs it if someone has used the same."""
         memory = given(common, text=text, topic=topic, belief=belief, run=run)
-        accepted = await self._post("memories", list(self._lines([memory])), similar=True)
+        lines = list(self._lines([memory]))
+        accepted = await self._gather("memories", lines, is_told=True, similar=True)
         remembered = Remembered(accepted["ids"][0])
         remembered.claim = accepted["claims"][0]
         remembered.similar = msgspec.convert(accepted.get("similar", []), list[Passage])

@@ -55,7 +55,10 @@ class Runs(Feeds):
         """
         if not (lines := list(self._lines(_entry(step, content) for step in steps))):
             raise Invalid("there are no steps to journal")
-        accepted = await self._post("entries", lines)
+        if len(lines) == 1:
+            accepted = await self._gather("entries", lines, is_told=True)
+        else:
+            accepted = await self._post("entries", lines)
         journaled = answers.Journaled(accepted["ids"][-1])
         journaled.alarms = accepted.get("alarms", [])
         journaled.loop = msgspec.convert(accepted.get("loop"), answers.Loop | None)

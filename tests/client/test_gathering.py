@@ -93,3 +93,31 @@ def test_threads_gather_while_a_request_is_under_way(shared_api, name, monkeypat
         client.say("ahead", True)
         assert claims_of(shared_api, [it.result() for it in writes]) == claims
         assert sizes == [1, 8]
+
+
+async def test_steps_of_many_runs_share_a_request_and_each_hears_of_its_own(tasks):
+    sizes = watched(tasks)
+    for step in range(4):
+        stuck, busy = await asyncio.gather(
+            tasks.journal(run="stuck", tool="get", args={}, result="same"),
+            tasks.journal(run="busy", tool="get", args={"page": step}, result="same"),
+        )
+    assert sizes == [2] * 4
+    assert (stuck.alarms, stuck.loop.steps) == (["looping"], [1, 2, 3, 4])
+    assert (busy.alarms, busy.loop) == ([], None)
+
+
+async def test_resolutions_and_memories_share_requests_too(tasks, shared_api):
+    claims = [f"{tasks.source}-{truth}" for truth in (True, False)]
+    shared_api.write("opinions", [{"source": "sure", "claim": it, "vote": True} for it in claims])
+    known = await tasks.remember("The gathered boiler in the cellar leaks")
+    sizes = watched(tasks)
+    right, wrong, close, far = await asyncio.gather(
+        *map(tasks.resolve, claims, (True, False)),
+        tasks.remember("The gathered boiler in the cellar leaks badly"),
+        tasks.remember("Quinces ripen late"),
+    )
+    assert sizes == [2, 2]
+    assert (right.scores.right, wrong.scores.wrong) == (["sure"], ["sure"])
+    assert [it.name for it in close.similar] == [known.claim] and far.similar == []
+    assert len({known.claim, close.claim, far.claim}) == 3
