@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
+from gerede.client.transport import BlockingTransport
 from gerede_node.cli import main
 
 NAMES = main.list_commands(click.Context(main))
@@ -200,3 +201,18 @@ def test_a_missing_or_mistaken_vote_is_explained_in_the_terminal_s_terms(gerede)
     assert "needs quotes" in gerede("say db is down", code=2)
     assert "'maybe' is not yes or no" in gerede("resolve db maybe", code=2)
     assert "--belief" in gerede("say db", code=2)
+
+
+@pytest.mark.parametrize(
+    ("option", "asked"), [("", 27), ("--timeout 100", 90), ("--timeout 0", 27)]
+)
+def test_a_list_may_be_given_more_time(gerede, monkeypatch, option, asked):
+    targets, send = [], BlockingTransport.send
+
+    def watch(self, request):
+        targets.append(request.target)
+        return send(self, request)
+
+    monkeypatch.setattr(BlockingTransport, "send", watch)
+    gerede(f"claims {option}")
+    assert f"timeout={asked}.0" in targets[0]

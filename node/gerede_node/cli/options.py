@@ -24,6 +24,8 @@ def option(name: str, *declarations: str, **settings: Any) -> Callable[[F], F]:
 
 
 _NAMED = 20
+# Also the least, since `GEREDE_TIMEOUT` may have been set short for `gerede wait`.
+_TIMEOUT_S = 30
 
 url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
 token_option = option("--token", help="A token from `gerede token`.")
@@ -46,14 +48,16 @@ def _connect(url: str | None, token: str | None, **settings: Any) -> "Client":
 
 
 def with_client(command: Command) -> Command:
-    """Adds `--url`, `--token` and `--space`, and passes the command a `client`."""
+    """Adds `--url`, `--token`, `--space` and `--timeout`, and passes the command a `client`."""
 
     @url_option
     @token_option
     @space_option
+    @option("--timeout", type=click.FloatRange(_TIMEOUT_S, 86_400, clamp=True), default=_TIMEOUT_S,
+            metavar="SECONDS", help="How long an answer may take.")  # fmt: skip
     @wraps(command)
-    def connect(url: str | None, token: str | None, space: str | None, **arguments: Any) -> Any:
-        with _connect(url, token, space=space) as client:
+    def connect(url: str, token: str, space: str, timeout: float, **arguments: Any) -> Any:
+        with _connect(url, token, space=space, timeout=timeout) as client:
             return command(client=client, **arguments)
 
     return connect
