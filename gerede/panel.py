@@ -32,6 +32,7 @@ from gerede.model.topics import topic_of
 from gerede.questions.learning import described
 from gerede.records.kinds import Resolution, Row, Slot
 from gerede.records.subjects import case_subject
+from gerede.records.values import NULL
 from gerede.replies import BestSource, CalibrationBin, CaseAnswer, SourceAnswer
 
 # The case type and the slot that a panel's records name.
@@ -118,7 +119,9 @@ class Panel:
             missed = [miss for it in judged for miss in misses(*it)]
         stepped()
         calibrations = {SLOT: calibrate(Counter(missed))}
-        context = Context(definition, weights, set(), calibrations, {SLOT: model}, explain=False)
+        context = Context(
+            definition, weights, set(), calibrations, {SLOT: model}, False, lambda _: NULL
+        )
         cases = [file.answer(TYPE, case, context) for case, file in self._files.items()]
         members = [_member(it, answers[it], scores[it], weights[it], model) for it in answers]
         stepped()

@@ -7,9 +7,11 @@ and made again from the log.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
+from math import isqrt
 from operator import add, itemgetter
 from typing import NamedTuple
 
@@ -116,6 +118,7 @@ class Index:
         self._tail: list[str] = []
         self._tail_map: dict[str, list[int]] = {}
         self._mapped = 0
+        self._looked_up: tuple[object, str] = None, ""
 
     @property
     def head(self) -> int:
@@ -240,19 +243,15 @@ class Index:
     def seqs(self, term: str, after: int, limit: int, also: str = "") -> list[int]:
         """The next seqs under a term, void ones included. With `also`, those under both."""
         self.versions.note(term)
-        seqs: list[int] = []
-        if after < self._filed:
-            sql = """SELECT json_group_array(rowid) FROM
-                     (SELECT rowid FROM filing WHERE filing MATCH ? AND rowid > ? LIMIT ?)"""
-            seqs = _decode_seqs(self._db.execute(sql, (f"{term} {also}", after, limit)).get)
+        seqs = self._filed_seqs(f"{term} {also}", after, limit) if after < self._filed else []
         if self._mapped < len(self._tail):
             self._map_tail()
         if recent := self._tail_map.get(term):
+            few, many = sorted((recent, self._tail_map.get(also or term, [])), key=len)
+            found: Iterable[int] = islice(few, bisect_right(few, after), None)
             if also:
-                few, many = sorted((recent, self._tail_map.get(also, [])), key=len)
-                recent = [it for it in few if many[bisect_right(many, it) - 1] == it]
-            start = bisect_right(recent, after)
-            seqs += recent[start : start + limit - len(seqs)]
+                found = (it for it in found if many[bisect_right(many, it) - 1] == it)
+            seqs += islice(found, limit - len(seqs))
         return seqs
 
     def read(self, seqs: list[int], lens: Lens) -> Page:
@@ -282,6 +281,13 @@ class Index:
         seqs = range(after + 1, min(self.head, after + limit) + 1)
         return self.lines(seqs[: self._fitting(seqs)])
 
+    def few(self, limit: int) -> int:
+        """Up to how many records a term is better read whole than picked out of all, for a page.
+
+        The one costs their number, and the other their rarity.
+        """
+        return isqrt(limit * self.totals.records) + limit
+
     def may_have_void(self, term: str) -> bool:
         """False if all the records under a term are live. It looks at no more than a page."""
         if not self.register.any_void:
@@ -294,6 +300,14 @@ class Index:
             return True
         self.versions.note(ANYTHING)
         return False
+
+    def _filed_seqs(self, match: str, after: int, limit: int) -> list[int]:
+        """A look-up visits every segment, and a reader often repeats the one before."""
+        if self._looked_up[0] != (asked := (match, after, limit, self._filed)):
+            sql = """SELECT json_group_array(rowid) FROM
+                     (SELECT rowid FROM filing WHERE filing MATCH ? AND rowid > ? LIMIT ?)"""
+            self._looked_up = asked, self._db.execute(sql, (match, after, limit)).get
+        return _decode_seqs(self._looked_up[1])
 
     def _fitting(self, seqs: Sequence[int]) -> int:
         count = len(seqs)

@@ -9,6 +9,7 @@ Only a key that some result still depends on has a `Version`, so the caches' bou
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 from operator import attrgetter
 from typing import Generic, TypeVar
@@ -70,6 +71,7 @@ class Tracked(Generic[T]):
 class Versions:
     def __init__(self) -> None:
         self._present: dict[str, KeyedRef[str, Version]] = {}
+        self._forget = partial(_forget, self._present)
         self._touches = 0
         # Keys that stand for work to be done, while it is done: it has touched all that it changed.
         self.worked_off: set[str] = set()
@@ -131,9 +133,10 @@ class Versions:
             result.checked = self._touches
         return True
 
-    def _forget(self, reference: "KeyedRef[str, Version]") -> None:
-        if self._present.get(reference.key) is reference:
-            del self._present[reference.key]
+
+def _forget(present: "dict[str, KeyedRef[str, Version]]", gone: "KeyedRef[str, Version]") -> None:
+    if present.get(gone.key) is gone:
+        del present[gone.key]
 
 
 class Kept(Generic[T]):

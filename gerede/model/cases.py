@@ -29,8 +29,8 @@ from gerede.records.blocks import encode
 from gerede.records.ids import NEVER
 from gerede.records.kinds import Alias, CaseType, Closing, Record, Resolution, Row, Slot
 from gerede.records.subjects import CASE, CASE_TYPE, case_of, subject
-from gerede.records.values import NULL, spelling
-from gerede.replies import AnySlot, CaseAnswer, SlotAnswer
+from gerede.records.values import spelling
+from gerede.replies import AnySlot, CaseAnswer, Ignored, SlotAnswer
 
 
 class Definition(Fold, dict=True):
@@ -113,8 +113,8 @@ class CaseFile(Fold):
         if isinstance(record, Row):
             self.rows += 1
             self.last_row_id = max(self.last_row_id, record.id)
-            if record.id < self.cut and (slot := self.slots.get(record.slot)):
-                self._add_row(slot, record)
+            if not self.ignores(record):
+                self._add_row(self.slots[record.slot], record)
         elif isinstance(record, Closing):
             self.closings[record.id] = record.closed
         elif isinstance(record, Resolution) and record.slot:
@@ -122,9 +122,13 @@ class CaseFile(Fold):
         elif isinstance(record, Alias):
             _declare(self.aliases, record)
 
+    def ignores(self, row: Row) -> Ignored | None:
+        if row.id > self.cut:
+            return "late"
+        slot = self.slots.get(row.slot)
+        return "misfit" if not slot or misfit(slot, row.value) else None
+
     def _add_row(self, slot: Slot, row: Row) -> None:
-        if misfit(slot, row.value):
-            return
         if row.topic:
             name_topic(self.topics, row)
         value, side = spelling(row.value), ""
@@ -200,7 +204,7 @@ class Context(NamedTuple):
     models: dict[str, Model | None]
     explain: bool
     # For a slot of many values.
-    value_of: Values = lambda _: NULL
+    value_of: Values
 
 
 def _declare(aliases: dict[str, list[Declared]], alias: Alias) -> None:

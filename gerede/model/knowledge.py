@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import blake2b
+from itertools import islice
 from typing import NamedTuple, get_args
 
 from msgspec import Raw, Struct
@@ -230,9 +231,10 @@ class Fact(Fold):
         heeded = [id for id in asked if weights[self.announcements[id].source] is not None]
         told = self.announcements[shown := max(heeded)] if heeded else None
         involved = self.heard.keys() | self.absorbed.keys()
-        known_by = [
+        knowing = (
             it for it in sorted(involved) if self.knows(it, fact, announcer, rosters, weights)
-        ]
+        )
+        known_by = list(islice(knowing, MAX_LISTED + 1))
         # What only the muted have announced is withheld from all who would have heard it.
         listeners, lacking = self._lacking(heeded or asked, rosters, weights)
         awaiting, withheld, missed = (
@@ -259,22 +261,24 @@ class Fact(Fold):
         """Who listens where these were announced, and why each lacks the latest one's body."""
         listeners, lacking = set(), dict[str, Reason]()
         body = self.announcements[latest := max(ids)].body if ids else 0
+
+        def has_it(agent: str) -> bool:
+            for it in self._standing(agent, rosters, weights):
+                if not body or it.has(body):
+                    return True
+            # To have learnt it by itself since is as good as to have been told.
+            return agent in self.absorbed and (not body or self.absorbed[agent][1] > latest)
+
         for id in ids:
             source, group, own_body = self.announcements[id]
             for agent, seat in rosters[group].seats.items():
-                if seat.latest.listening:
-                    listeners.add(agent)
-                    why = (
-                        _held_up(seat, id, weights[source]) if own_body == body else "joined_later"
-                    )
+                if not seat.latest.listening:
+                    continue
+                if agent in lacking or not (agent in listeners or has_it(agent)):
+                    is_same = own_body == body
+                    why = _held_up(seat, id, weights[source]) if is_same else "joined_later"
                     lacking[agent] = max(lacking.get(agent, why), why, key=_PROGRESS.index)
-        for agent in listeners:
-            has_it = any(not body or it.has(body) for it in self._standing(agent, rosters, weights))
-            if not has_it and agent in self.absorbed:
-                # To have learnt it by itself since is as good as to have been told.
-                has_it = not body or self.absorbed[agent][1] > latest
-            if has_it:
-                del lacking[agent]
+                listeners.add(agent)
         return listeners, lacking
 
     def lineage_item(

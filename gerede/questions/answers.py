@@ -44,14 +44,20 @@ from gerede.views.facts import circulation
 from gerede.views.views import Views
 from gerede.work import Work
 
+# The weights that one request has used so far. A list that asked for them anew for each item would
+# have to judge a busy agent's journal again each time.
+Weighed = dict[str, float]
 
-def claim(views: Views, name: str, explain: bool = False) -> Work[ClaimAnswer]:
+
+def claim(
+    views: Views, name: str, explain: bool = False, weighed: Weighed | None = None
+) -> Work[ClaimAnswer]:
     ids = (yield from _account_ids(views, name)) if explain else {}
     model = yield from views.lessons.model(LESSON)
-    fit, weights = model.fit if model else None, dict[str, float]()
+    fit, weights = model.fit if model else None, {} if weighed is None else weighed
     while True:
         fold = yield from views.folds.of(Claim, name)
-        if not (missing := fold.accounts.keys() - weights.keys()):
+        if not (missing := [it for it in fold.accounts if it not in weights]):
             break
         weights |= yield from views.trust.weights(missing)
     answer = fold.answer(name, weights, fit)
@@ -80,15 +86,18 @@ def case_type(views: Views, name: str) -> Work[CaseTypeAnswer]:
     return CaseTypeAnswer(name, slots, definition.source, definition.id)
 
 
-def case(views: Views, type: str, name: str, explain: bool = False) -> Work[CaseAnswer]:
+def case(
+    views: Views, type: str, name: str, explain: bool = False, weighed: Weighed | None = None
+) -> Work[CaseAnswer]:
     yield from defined(views, type)
     definition = yield from views.folds.of(Definition, type)
-    context = Context(definition, {}, set(), {}, {}, explain, views.value_of)
+    weights = {} if weighed is None else weighed
+    context = Context(definition, weights, set(), {}, {}, explain, views.value_of)
     checked: set[str] = set()
     while True:
         fold = yield from views.folds.of(CaseFile, type, name)
         unweighed, unchecked = (
-            fold.weighed_sources() - context.weights.keys(),
+            fold.weighed_sources().difference(weights),
             fold.sources() - checked,
         )
         estimates = {it for it, slot in fold.slots.items() if slot.mode == "estimate"}
@@ -101,12 +110,12 @@ def case(views: Views, type: str, name: str, explain: bool = False) -> Work[Case
             break
         for slot, form in unread.items():
             context.models[slot] = yield from views.lessons.model(lesson_subject(type, slot), form)
-        context.weights.update((yield from views.trust.weights(unweighed)))
+        weights.update((yield from views.trust.weights(unweighed)))
         for slot in sorted(estimates):
             context.calibrations[slot] = yield from views.trust.ratings.calibration(type, slot)
         for source in sorted(unchecked):
             checked.add(source)
-            if (yield from views.trust.conduct(source)).muted:
+            if (yield from views.trust.is_muted(source)):
                 context.muted.add(source)
             if len(checked) % 64 == 0:
                 yield
@@ -130,7 +139,7 @@ def knows(views: Views, agent: str, fact: str, announcer: str | None = None) -> 
 def fact(views: Views, name: str, query: FactQuery | None = None) -> Work[FactAnswer]:
     query = query or FactQuery()
     fold, rosters, weights = yield from circulation(views, name, True)
-    answer = fold.answer(name, query.announcer, query.group, rosters, weights, views.body_of)
+    answer = fold.answer(name, query.announcer, query.group, rosters, weights, views.value_of)
     if query.explain:
         answer.accounts = tuple(
             fold.knows(it, name, query.announcer, rosters, weights) for it in answer.known_by
@@ -140,17 +149,17 @@ def fact(views: Views, name: str, query: FactQuery | None = None) -> Work[FactAn
 
 def lineage_item(views: Views, agent: str, fact: str) -> Work[LineageItem | None]:
     heard = yield from circulation(views, fact, False)
-    return heard.fact.lineage_item(agent, fact, heard.rosters, views.body_of)
+    return heard.fact.lineage_item(agent, fact, heard.rosters, views.value_of)
 
 
 def digest(views: Views, rebuild: bool = False) -> Work[AnswersDigest]:
     """A hash of every claim, case, fact and trust answer."""
-    hasher = sha256()
+    hasher, weighed = sha256(), Weighed()
     if rebuild:
         views = yield from views.rebuilt()
     for family in (CLAIM, CASE, FACT):
         for term in views.index.terms(family):
-            if (answer := (yield from about(views, term))) is not None:
+            if (answer := (yield from about(views, term, weighed))) is not None:
                 hasher.update(encode(answer))
             yield
     for agent in (yield from views.agents()):
@@ -159,19 +168,21 @@ def digest(views: Views, rebuild: bool = False) -> Work[AnswersDigest]:
     return AnswersDigest(hasher.hexdigest())
 
 
-def about(views: Views, term: str) -> Work[ClaimAnswer | CaseAnswer | FactAnswer | None]:
+def about(
+    views: Views, term: str, weighed: Weighed
+) -> Work[ClaimAnswer | CaseAnswer | FactAnswer | None]:
     """The answer for a claim, case or fact, unless it is as if nobody had mentioned it."""
     if not (yield from views.folds.at(term)).records:
         return None
     if term[0] == CLAIM:
-        return (yield from claim(views, name_of(term)))
+        return (yield from claim(views, name_of(term), weighed=weighed))
     if term[0] == FACT:
         answer = yield from fact(views, name_of(term))
         return answer if answer.known_by else None
     type, name = case_of(term)
     if (yield from views.folds.of(Definition, type)).latest is None:
         return None
-    return (yield from case(views, type, name))
+    return (yield from case(views, type, name, weighed=weighed))
 
 
 def _account_ids(views: Views, name: str) -> Work[dict[str, list[str]]]:

@@ -1,7 +1,6 @@
 """Records as they were written: in order of id, in order of arrival, and all at once."""
 
 from collections.abc import Iterator, Sequence
-from math import isqrt
 from typing import NamedTuple
 
 from msgspec import Raw
@@ -45,8 +44,7 @@ def by_id(
     `among`, only those seqs are looked at.
     """
     after = after or (NEVER if descending else "")
-    # Sorting a term's records costs their number, and picking them out of all costs their rarity.
-    few = isqrt(limit * index.head) + limit
+    few = index.few(limit)
     rarest = min((index.seqs(term, 0, few) for term in terms), key=len, default=None)
     if among is None and rarest is not None and len(rarest) < few:
         among = rarest

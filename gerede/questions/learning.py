@@ -129,10 +129,11 @@ def review(views: Views, page: ReviewQuery) -> Work[Listing[ReviewItem]]:
 def _ranking(views: Views, type: str | None) -> Work[list[Doubt]]:
     # One key stands for the very many that this uses.
     views.versions.note(ANYTHING)
-    doubts: list[Doubt] = []
+    doubts, weighed = list[Doubt](), answers.Weighed()
     for prefix in [case_subject(type, "")] if type else [CLAIM, CASE]:
         for term in views.index.terms(prefix):
-            doubts += _doubts((yield from views.versions.apart(answers.about(views, term))).value)
+            found = yield from views.versions.apart(answers.about(views, term, weighed))
+            doubts += _doubts(found.value)
             yield
     return sorted(doubts)
 

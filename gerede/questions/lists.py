@@ -4,10 +4,9 @@ from bisect import insort
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
-from math import isqrt
 from operator import itemgetter
 from types import UnionType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gerede.index.index import KIND_TERMS
 from gerede.model.cases import Definition
@@ -15,6 +14,7 @@ from gerede.model.claims import Claim
 from gerede.model.knowledge import Lineage
 from gerede.model.limits import Room, size_of
 from gerede.questions import answers
+from gerede.questions.answers import Weighed
 from gerede.questions.queries import (
     CasesQuery,
     ClaimsQuery,
@@ -72,27 +72,33 @@ def derivations(views: Views, page: Paged, agent: str) -> Work[Listing[Derivatio
 def claims(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     if page.order == "conflict":
         return (yield from _conflicts(views, page))
-    after, answer = after_term(page, CLAIM), partial(_passing_claim, views, page)
-    if (narrowing := _narrowing(page)) and (
-        near := (yield from _nearby(views, page, narrowing[0]))
-    ):
+    after, answer = after_term(page, CLAIM), partial(_passing_claim, views, page, Weighed())
+    if not (narrowing := _narrowing(page)):
+        terms: Iterable[str] = views.index.terms(subject(CLAIM, page.prefix or ""), after)
+    elif near := (yield from _nearby(views, page, narrowing.term)):
         return near
-    return (
-        yield from paginate(page, (yield from _claim_terms(views, page, after)), answer, name_of)
-    )
+    else:
+        terms = sorted(it for it in (yield from _spoken(views, page, narrowing)) if it > after)
+    return (yield from paginate(page, terms, answer, name_of))
 
 
-def _narrowing(wanted: ClaimsQuery) -> tuple[str, type[Record] | UnionType] | None:
+class _Narrowing(NamedTuple):
     """Each claim that passes has a record of this kind under this term."""
+
+    term: str
+    kind: type[Record] | UnionType
+
+
+def _narrowing(wanted: ClaimsQuery) -> _Narrowing | None:
     if wanted.source is not None:
-        return subject(SOURCE, wanted.source), Statement
-    return (KIND_TERMS[Resolution], Resolution) if wanted.resolved else None
+        return _Narrowing(subject(SOURCE, wanted.source), Statement)
+    return _Narrowing(KIND_TERMS[Resolution], Resolution) if wanted.resolved else None
 
 
 def _nearby(views: Views, page: ClaimsQuery, narrow: str) -> Work[Listing[ClaimAnswer] | None]:
     """The page, if the next few names fill it. They do if very many records are under `narrow`."""
-    index = views.index
-    few = isqrt(page.limit * index.totals.records) + page.limit
+    index, weighed = views.index, Weighed()
+    few = index.few(page.limit)
     if len(index.seqs(narrow, 0, few)) < few:
         return None
 
@@ -101,33 +107,32 @@ def _nearby(views: Views, page: ClaimsQuery, narrow: str) -> Work[Listing[ClaimA
             return None
         speakers = (yield from views.folds.of(Claim, name_of(term))).accounts
         is_theirs = page.source is None or page.source in speakers
-        return (yield from _passing_claim(views, page, term)) if is_theirs else None
+        return (yield from _passing_claim(views, page, weighed, term)) if is_theirs else None
 
     terms = index.terms(subject(CLAIM, page.prefix or ""), after_term(page, CLAIM))
     found = yield from paginate(page, islice(terms, min(few, MAX_REJECTED - 1)), answer, name_of)
     return found if found.next else None
 
 
-def _claim_terms(views: Views, wanted: ClaimsQuery, after: str) -> Work[Iterable[str]]:
-    """In order, the subjects of all the claims that may pass."""
-    start = subject(CLAIM, wanted.prefix or "")
-    if (narrowing := _narrowing(wanted)) is None:
-        return views.index.terms(start, after)
-    term, kind = narrowing
-    spoken: set[str] = set()
+def _spoken(views: Views, wanted: ClaimsQuery, narrowing: _Narrowing) -> Work[set[str]]:
+    """The subjects of all the claims that may pass."""
+    start, spoken = subject(CLAIM, wanted.prefix or ""), set[str]()
 
     def collect(records: list[Record]) -> None:
-        spoken.update(it.subjects()[0] for it in records if isinstance(it, kind))
+        subjects = (it.subjects()[0] for it in records if isinstance(it, narrowing.kind))
+        spoken.update(it for it in subjects if it.startswith(start))
 
-    yield from views.index.scan(term, views.lens, collect)
-    return sorted(term for term in spoken if term.startswith(start) and term > after)
+    yield from views.index.scan(narrowing.term, views.lens, collect)
+    return spoken
 
 
-def _passing_claim(views: Views, wanted: ClaimsQuery, term: str) -> Work[ClaimAnswer | None]:
+def _passing_claim(
+    views: Views, wanted: ClaimsQuery, weighed: Weighed, term: str
+) -> Work[ClaimAnswer | None]:
     is_named_so = wanted.admits(name := name_of(term))
     if not (is_named_so or is_memory_name(name)):
         return None
-    found = yield from answers.about(views, term)
+    found = yield from answers.about(views, term, weighed)
     if not isinstance(found, ClaimAnswer) or found.conflict < wanted.min_conflict:
         return None
     # People know a memory by its text.
@@ -142,12 +147,13 @@ def _conflicts(views: Views, page: ClaimsQuery) -> Work[Listing[ClaimAnswer]]:
     yield from islice(steps, _HURRIED_STEPS if page.hurried else None)
     is_partial = any(True for _ in steps)
     terms = views.disputes.ranked(subject(CLAIM, page.prefix or ""))
-    if page.source is not None or page.resolved:
-        terms = filter(set((yield from _claim_terms(views, page, ""))).__contains__, terms)
+    if narrowing := _narrowing(page):
+        terms = filter((yield from _spoken(views, page, narrowing)).__contains__, terms)
+    weighed = Weighed()
     after, ranked = page.start(tuple[float, str], (-2.0, "")), set[str]()
     best: list[tuple[tuple[float, str], ClaimAnswer]] = []
     for term in terms:
-        if (found := (yield from _passing_claim(views, page, term))) and found.conflict:
+        if (found := (yield from _passing_claim(views, page, weighed, term))) and found.conflict:
             if len(ranked) == page.ranked:
                 is_partial = True
                 break
@@ -174,8 +180,10 @@ def case_types(views: Views, page: Paged) -> Work[Listing[CaseTypeAnswer]]:
 
 
 def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]]:
+    weighed = Weighed()
+
     def answer(term: str) -> Work[CaseAnswer | None]:
-        found = page.admits(case_of(term)[1]) and (yield from answers.about(views, term))
+        found = page.admits(case_of(term)[1]) and (yield from answers.about(views, term, weighed))
         if not isinstance(found, CaseAnswer) or page.closed not in (None, found.closed):
             return None
         disputed = any(getattr(it, "contested", False) for it in found.slots.values())
@@ -188,7 +196,7 @@ def cases(views: Views, page: CasesQuery, type: str) -> Work[Listing[CaseAnswer]
 
 def facts(views: Views, page: FactsQuery) -> Work[Listing[FactAnswer]]:
     def answer(term: str) -> Work[FactAnswer | None]:
-        found = page.admits(name_of(term)) and (yield from answers.about(views, term))
+        found = page.admits(name_of(term)) and (yield from answers.about(views, term, {}))
         return found if isinstance(found, FactAnswer) else None
 
     terms = views.index.terms(subject(FACT, page.prefix or ""), after_term(page, FACT))

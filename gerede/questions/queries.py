@@ -155,6 +155,8 @@ class SubjectQuery(Timed, frozen=True, kw_only=True):
     def subject(self) -> str | None:
         if self.type and self.case:
             return case_subject(self.type, self.case)
+        if self.case:
+            raise Invalid("`case` goes with `type`")
         return self.claim and subject(CLAIM, self.claim)
 
 

@@ -22,12 +22,15 @@ _MEASURES: dict[str, Callable[[TrustAnswer], float]] = {
 
 def agents(views: Views, page: TrustQuery) -> Work[Listing[TrustAnswer]]:
     """The greatest first, and equals by name."""
-    named = [it for it in (yield from views.agents()) if page.agent in (None, it)]
+    named = yield from views.agents(page.agent)
     sizes = yield from _sizes(views, page.order, list(filter(page.admits, named)))
-    ranking = sorted(((-size, agent) for agent, size in sizes.items()), reverse=page.reverse)
+    yield
+    # They come by name, and stay so among equals.
+    order = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    ranking = ((-sizes[it], it) for it in (reversed(order) if page.reverse else order))
     if page.cursor is not None:
         last: Key = page.start(Key, (0.0, ""))
-        ranking = [it for it in ranking if (it < last if page.reverse else it > last)]
+        ranking = (it for it in ranking if (it < last if page.reverse else it > last))
 
     def answer(key: Key) -> Work[TrustAnswer | None]:
         found = yield from views.trust.answer(key[1])

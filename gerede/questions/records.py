@@ -8,7 +8,6 @@ from gerede.errors import Invalid
 from gerede.index.index import KIND_TERMS
 from gerede.index.register import Held
 from gerede.model.cases import CaseFile
-from gerede.model.slots import misfit
 from gerede.questions import answers
 from gerede.questions.history import Found, by_id
 from gerede.questions.queries import HistoryQuery, RecordsQuery, cursor, kind_term
@@ -90,12 +89,8 @@ def _of_case(
 def _ignored(views: Views, held: Held) -> Work[Ignored | None]:
     if not isinstance(row := held.record, Row):
         return None
-    file = yield from views.folds.of(CaseFile, row.type, row.case)
-    if row.id > file.cut:
-        return "late"
-    if not (slot := file.slots.get(row.slot)) or misfit(slot, row.value):
-        return "misfit"
-    return "muted" if (yield from views.trust.conduct(row.source)).muted else None
+    why = (yield from views.folds.of(CaseFile, row.type, row.case)).ignores(row)
+    return why or ("muted" if (yield from views.trust.is_muted(row.source)) else None)
 
 
 def _next(found: Found) -> str | None:

@@ -150,7 +150,7 @@ class Reader:
         sources = [it for it in _heaviest_first(weights) if last[it].body == body]
         since = max(ids[it] for it in sources)
         later = [it for it in _heaviest_first(weights) if ids[it] > since][:_MAX_DISSENT]
-        dissent = [Dissent(it, weights[it], _plain(self._views.body_of(ids[it]))) for it in later]
+        dissent = [Dissent(it, weights[it], _plain(self._views.value_of(ids[it]))) for it in later]
         text, own = _labelled(record.fact, record.body), [ids[it] for it in sources]
         passage = _passage(record, text, sources, weights, own, dissent)
         belief = passage.weight * vote

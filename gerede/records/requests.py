@@ -54,9 +54,12 @@ def parsing(body: bytes, kind: type[Record] | None) -> Work[list[Record]]:
     try:
         pieces: Iterable[bytes] = (body,)
         if len(body) > MAX_RECORD_BYTES or (len(body) > MAX_RECORDS and _may_be_many(body)):
+            # The first time, this takes as long as splitting the largest body does.
+            _splitter()
+            yield
             pieces = _pieces(body, _checked_parts(body, kind))
         for piece in pieces:
-            if records:
+            if piece is not body:
                 yield
             decoded = _decoder(kind).decode(piece)
             records += decoded if isinstance(decoded, list) else [decoded]

@@ -17,7 +17,7 @@ _CHORE_INTERVAL_S = 0.25
 _SAVE_INTERVAL_S = 2.0
 _SAVE_CHECK_S = 0.1
 _CATCH_UP_CHECK_S = 0.02
-# With fewer requests and commits than this in one interval, a space has time on its hands.
+# With fewer events than this in one interval, a space has time on its hands.
 _IDLE_EVENTS = 8
 # A scrub takes a fiftieth of a busy node's time while it runs, and a thousandth in the long run.
 _SCRUB_PAUSE_S = 0.05
@@ -28,8 +28,6 @@ _MOST_SCRUB_REST_S = 6 * 3600.0
 
 class Chores:
     def __init__(self, store: Store, writer: Writer, clock: Callable[[], Now]) -> None:
-        # Counts requests and commits.
-        self.events = 0
         self._store = store
         self._writer = writer
         self._clock = clock
@@ -64,18 +62,20 @@ class Chores:
 
     def tidy(self) -> Task[None]:
         """Does ahead of time what a read would otherwise have to wait for."""
-        events = 0
+        store, events = self._store, 0
         while True:
-            self._is_idle, events = self.events - events < _IDLE_EVENTS, self.events
+            self._is_idle, events = store.events - events < _IDLE_EVENTS, store.events
             rest_s = _CHORE_INTERVAL_S
             with suppress(Overloaded):
-                yield from self._store.attempt(lambda views: views.chores())
-                if self._is_idle:
+                yield from store.attempt(lambda views: views.chores())
+                # A purge makes all this anew.
+                if self._is_idle and not store.unpurged:
                     until_s = self._clock().monotonic_s + _CHORE_INTERVAL_S
-                    for step in self._store.attempt(lambda views: views.catch_up()):
-                        if self._clock().monotonic_s > until_s:
+                    for step in store.attempt(lambda views: views.catch_up()):
+                        is_wanted = store.events - events >= _IDLE_EVENTS
+                        if is_wanted or self._clock().monotonic_s > until_s:
                             # Few requests may still be large ones, so any earns a full rest.
-                            rest_s = 0.01 if self.events == events else 2 * rest_s
+                            rest_s = 0.01 if store.events == events else 2 * rest_s
                             break
                         yield step
             yield sleep(rest_s)
@@ -112,6 +112,6 @@ class Chores:
         return worked_s
 
     def _changed(self) -> None:
-        self.events += 1
+        self._store.events += 1
         if self._store.courier.has_work:
             self._owing.ring()

@@ -27,8 +27,9 @@ from gerede.work import Task, Turns, Work, sleep
 T = TypeVar("T")
 
 _LOOK_S = 1.0
-# It waits for a pause in the writes, but not for ever.
+# It waits for a pause in the writes and in long reads, but not for ever.
 _PATIENCE_S = 30.0
+_QUIET_EVENTS = 1000
 # Records that are this old when they arrive are history, which may bring its own fits along.
 _HISTORY_MS = 5000
 _HISTORY_PAUSE_S = 10.0
@@ -99,13 +100,15 @@ class Learner:
     def _await_turn(self, exchange: Exchange) -> Task[int]:
         head, news_s, held_s = -1, self._clock().monotonic_s, 0.0
         while True:
+            events = self._store.events
             yield sleep(_LOOK_S)
             store, now = self._store, self._clock()
             if store.log.edition != self._edition:
                 # A purge may have taken fits, and adds no line.
                 self._edition, self._seen, self._done = store.log.edition, {}, -1
             lessons = store.views.lessons
-            is_quiet, head = store.index.head == head, store.index.head
+            is_quiet = store.index.head == head and store.events - events < _QUIET_EVENTS
+            is_quiet, head = is_quiet and not store.unpurged, store.index.head
             if lessons.oldest_news < last_id_at(now.wall_ms - _HISTORY_MS):
                 held_s = now.monotonic_s + _HISTORY_PAUSE_S
             lessons.oldest_news = LATEST

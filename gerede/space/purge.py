@@ -92,11 +92,7 @@ def _copy(copy: Store, log: Log, erasures: Erasures, head: int) -> Work[None]:
         found = log.blocks_after(copy.log.head, _STEP_BYTES)
         blocks = [erasures.redact(block) for block, _ in found]
         local = [new for new, (_, is_local) in zip(blocks, found, strict=True) if is_local]
-        staged = copy.stage(blocks, local, None)
-        copy.log.commit()
-        copy.publish(staged)
-        if copy.should_save:
-            copy.save()
+        copy.append(blocks, local)
         yield
 
 

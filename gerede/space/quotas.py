@@ -1,12 +1,11 @@
 """Bounds on what callers may hold open, so that one cannot starve the rest."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 
 from gerede.errors import Overloaded, TooManyOpen
 from gerede.records.requests import MAX_REQUEST_BYTES
-from gerede.records.roles import OWNER, Caller
+from gerede.records.roles import Caller
 
 MAX_WAITS = 10_000
 MAX_WAITS_EACH = 64
@@ -18,29 +17,45 @@ class Quota:
         self.used = 0
         self._node = node
         self._what = what
-        self._total = total if node else 2 * total
+        self.total = total if node else 2 * total
         self._each = each
-        self._held: Counter[str | None] = Counter()
+        self._held: Counter[str] = Counter()
 
-    @contextmanager
-    def hold(self, caller: Caller, amount: int = 1) -> Iterator[None]:
+    def hold(self, caller: Caller, amount: int = 1) -> "_Held":
+        """Takes some now, and gives it back at the end of a `with`."""
         name = caller.name
         # Without tokens there is no telling callers apart.
         if name is not None and self._held[name] + amount > self._each:
             raise TooManyOpen(f"one caller may have {self._each:,} {self._what} at a time")
-        if self.used + amount > self._total:
-            whose = "space" if self._node else "node"
-            raise Overloaded(f"this {whose} has its limit of {self._total:,} {self._what}")
+        for quota, whose in ((self, "space" if self._node else "node"), (self._node, "node")):
+            if quota and quota.used + amount > quota.total:
+                raise Overloaded(f"this {whose} has its limit of {quota.total:,} {self._what}")
+        self.add(name, amount)
+        return _Held(self, name, amount)
+
+    def add(self, name: str | None, amount: int) -> None:
         self.used += amount
-        self._held[name] += amount
-        try:
-            with self._node.hold(OWNER, amount) if self._node else nullcontext():
-                yield
-        finally:
-            self.used -= amount
-            self._held[name] -= amount
+        if self._node:
+            self._node.used += amount
+        if name is not None:
+            self._held[name] += amount
             if not self._held[name]:
                 del self._held[name]
+
+
+@dataclass(slots=True)
+class _Held:
+    """Each write with `copies` makes one, and `contextmanager` would take four times as long."""
+
+    quota: Quota
+    name: str | None
+    amount: int
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.quota.add(self.name, -self.amount)
 
 
 class Quotas:

@@ -91,6 +91,7 @@ class Service:
         try:
             while True:
                 yield next(task)
+                self.store.events += 1
                 now_s = self.clock().monotonic_s
                 deadline_s = deadline_s or now_s + max(timeout_s, _LEAST_TIME_S)
                 if now_s > deadline_s:

@@ -176,7 +176,7 @@ class Space:
 
     def kept(self, target: str, caller: Caller) -> tuple[Route, Reply] | None:
         """The reply to a GET, if one is kept that still holds. Otherwise `serve` has it."""
-        self._chores.events += 1
+        self._store.events += 1
         if self.id:
             self.used_s = self._clock().monotonic_s
         if not self._store.trouble and (kept := self._store.replies.get(target)):
@@ -185,7 +185,7 @@ class Space:
 
     def serve(self, call: Call[Any]) -> Task[Reply]:
         """For a route among `ROUTES`. Raises a `RequestError` to refuse."""
-        self._chores.events += 1
+        self._store.events += 1
         if checks := self.admit(call.route, call.caller):
             yield from checks
         if after := getattr(call.query, "after", None):

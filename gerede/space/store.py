@@ -52,6 +52,8 @@ class Store:
         """Call `open` next. Without `node`, it is open in a program and not in a node."""
         self.directory = directory
         self.trouble: Exception | None = None
+        # Counts requests, the steps of their reads, and commits.
+        self.events = 0
         self.on_trouble: Callable[[], object] = lambda: None
         self.on_change: Callable[[], object] = lambda: None
         self._node = node
@@ -112,7 +114,7 @@ class Store:
             self._past.put(id, views := Views(scratch(), self.index, Lens.as_of(id), self.views))
         return views
 
-    # A write: `stage`, `log.commit`, then `publish` or, on an error, `abandon`.
+    # A write: `stage`, `log.commit`, then `advance` and `publish` or, on an error, `abandon`.
 
     def stage(
         self, blocks: Sequence[Block], local: Sequence[Block], members: list[Member] | None
@@ -123,10 +125,13 @@ class Store:
             raise Damaged("a draft may rest on what is damaged")
         return self.log.stage(blocks, local, members)
 
-    def publish(self, staged: Staged, known: Sequence[Record | None] = ()) -> None:
-        """Lets reads see what has been committed. `known` are its first records, decoded."""
+    def advance(self, staged: Staged) -> None:
+        """Lets gossip see what has been committed."""
         self.log.advance(staged)
         self._learn_of(block for block in staged.blocks if block.is_erasing)
+
+    def publish(self, staged: Staged, known: Sequence[Record | None] = ()) -> None:
+        """Lets reads see it. `known` are its first records, decoded."""
         self.directory.losses.make_good(staged.lines, staged.blocks)
         if staged.lines and not self.trouble:
             try:
@@ -134,6 +139,15 @@ class Store:
             except UNSOUND as error:
                 self.suspect(error, self.views)
             self.on_change()
+
+    def append(self, blocks: Sequence[Block], local: Sequence[Block]) -> None:
+        """A whole write at once, with no writer."""
+        staged = self.stage(blocks, local, None)
+        self.log.commit()
+        self.advance(staged)
+        self.publish(staged)
+        if self.should_save:
+            self.save()
 
     def abandon(self, error: Exception, views: Views) -> RequestError:
         """Returns what to tell the writers."""

@@ -1,7 +1,7 @@
 """Group commit: the one task that writes to the log.
 
 Whatever queues up while one commit waits for the disk goes into the next, users' requests and
-peers' blocks alike. The order is the contract: draft, stage, sync, publish, spread, answer. Callers
+peers' blocks alike. The order is the contract: draft, stage, sync, spread, publish, answer. Callers
 take turns at the draft, so one with a long queue keeps no other waiting behind it.
 """
 
@@ -248,6 +248,8 @@ class Writer:
                 least_ms = self._exchange.replica.clocks.least_ms(now)
                 draft = Draft(store, now.wall_ms, self._rng, least_ms)
                 yield from self._admit(draft, writes)
+                if draft.is_full:
+                    yield None
             persists = self._take_persists()
             own = draft.seal() if draft else []
             theirs = [store.erasures.redact(it) for each in persists for it in each.blocks]
@@ -261,9 +263,11 @@ class Writer:
         self._expected, self._committed_s = len(writes) + len(self._writes), self._clock()[0]
         if self._members is members:
             self._members = None
+        store.advance(staged)
+        # Peers get to work while this node indexes. No read can come between the two.
+        self._spread(own, staged, writes, persists)
         store.publish(staged, known)
         committed(self._clock().monotonic_s - now.monotonic_s)
-        self._spread(own, staged, writes, persists)
         for write in writes:
             write.answered.ring()
         if store.should_save:

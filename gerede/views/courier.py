@@ -17,7 +17,7 @@ from math import inf
 import apsw
 import msgspec
 
-from gerede.index.index import Change
+from gerede.index.index import KIND_TERMS, Change
 from gerede.index.versions import Tracked
 from gerede.model.knowledge import Roster, Seat
 from gerede.records.kinds import Announcement, Delivery, Listener, Record
@@ -32,6 +32,8 @@ _ROUND_RECORDS = 256
 _SEATS_PER_STEP = 256
 # With a group's name, the key of its posts.
 _POSTS = "?posts "
+# A group's listeners are filed with its announcements, and may be many more.
+_TOLD = KIND_TERMS[Announcement]
 
 
 @dataclass(slots=True)
@@ -151,7 +153,7 @@ class Courier:
             yield from self._go_round(group, members, seats, weigh, deliveries)
         if not posts_version.is_past:
             self._store(group, posts)
-        more = views.index.seqs(subject(GROUP, group), min(it.through for it in posts.values()), 1)
+        more = self._announced(group, min(it.through for it in posts.values()), 1)
         return not more, any(post.withheld for post in posts.values())
 
     def _rounds(self, group: str, posts: dict[str, _Post]) -> list[dict[str, _Post]]:
@@ -159,11 +161,14 @@ class Courier:
         rounds, reach = list[dict[str, _Post]](), -1.0
         for agent, post in sorted(posts.items(), key=lambda it: it[1].through):
             if post.through > reach:
-                ahead = self._views.index.seqs(subject(GROUP, group), post.through, _ROUND_RECORDS)
+                ahead = self._announced(group, post.through, _ROUND_RECORDS)
                 reach = ahead[-1] - 1 if len(ahead) == _ROUND_RECORDS else inf
                 rounds.append({})
             rounds[-1][agent] = post
         return rounds
+
+    def _announced(self, group: str, after: int, limit: int) -> list[int]:
+        return self._views.index.seqs(subject(GROUP, group), after, limit, _TOLD)
 
     def _go_round(
         self,
@@ -175,15 +180,14 @@ class Courier:
     ) -> Work[None]:
         """Adds what the next announcements owe, and moves each post up to the first that does."""
         views, after = self._views, min(post.through for post in posts.values())
-        page = views.index.select(subject(GROUP, group), after, views.lens, _ROUND_RECORDS)
+        page = views.index.select(subject(GROUP, group), after, views.lens, _ROUND_RECORDS, _TOLD)
         owing: dict[str, int] = {}
         through = page.through
         for seq, told in zip(page.seqs, page.records, strict=True):
             if len(deliveries) >= MAX_BATCH:
                 through = seq - 1
                 break
-            if not isinstance(told, Announcement):
-                continue
+            assert isinstance(told, Announcement)
             due = [it for it, post in posts.items() if it != told.source and post.is_due(seq, told)]
             weight = yield from weigh(told.source)
             delivered = yield from first_deliveries(views, told, due)

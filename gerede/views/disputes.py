@@ -60,7 +60,7 @@ class Disputes(Follower):
             self.through = min(page.through for page in pages)
 
     def _refresh(self, subject: str) -> Work[Callable[[], object]]:
-        if len(self._index.seqs(subject, 0, 2)) < 2:
+        if len(self._index.seqs(subject, 0, PAGE_RECORDS)) < 2:
             return lambda: None
         fold = yield from self._folds.of(Claim, name_of(subject))
         if conflict := fold.answer("", dict.fromkeys(fold.accounts, _NEWCOMER_WEIGHT)).conflict:

@@ -3,11 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from gerede.model.agents import Restraints
 from gerede.model.knowledge import Fact, Roster
 from gerede.records.kinds import Absorption, Announcement, Delivery, Record
 from gerede.records.subjects import DELIVERED, FACT, LINEAGE, subject
-from gerede.records.values import NULL, veil
+from gerede.records.values import NULL
 from gerede.replies import LineageItem
 from gerede.views.views import Views
 from gerede.work import Work
@@ -43,7 +42,7 @@ def circulation(views: Views, name: str, weighed: bool) -> Work[Circulation]:
 
 def announcer_weight(views: Views, source: str, needed: bool) -> Work[float | None]:
     """None if the source is muted. Otherwise its weight or, if that is not needed, 1."""
-    if (yield from views.folds.of(Restraints, veil(source))).muted:
+    if (yield from views.trust.is_muted(source)):
         return None
     return (yield from views.trust.weights((source,)))[source] if needed else 1.0
 

@@ -29,7 +29,7 @@ F = TypeVar("F", bound=Fold)
 _MEMO_BYTES = 32 << 10
 # Of records; the states made from them take about three times as much.
 _CACHE_BYTES = 16 << 20
-_ENTRY_BYTES = 200
+_ENTRY_BYTES = 400
 # SQLite refuses a value of a gigabyte.
 _MAX_MEMO_BYTES = 256 << 20
 _FED_BYTES = 512 << 10

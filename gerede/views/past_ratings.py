@@ -65,11 +65,14 @@ class PastRatings(Ratings):
         self._mark(subject(AGENT, it) for it in agents)
 
     def _are_fewer_than_the_rated(self, terms: list[str]) -> bool:
-        count = 0
-        for term in terms:
-            if (count := count + len(self._index.seqs(term, 0, _MOST_FOLLOWED))) >= _MOST_FOLLOWED:
-                return False
-        return len(self._index.seqs(RATED, 0, count + 1)) > count
+        # A short look first, so that a few records cost the same however much is rated.
+        for most in (PAGE_RECORDS, _MOST_FOLLOWED):
+            left = rated = len(self._index.seqs(RATED, 0, most))
+            for term in terms:
+                left -= left and len(self._index.seqs(term, 0, left))
+            if left or rated < most:
+                break
+        return left > 0
 
     def _step(self) -> None:
         if not self._trail:

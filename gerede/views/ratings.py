@@ -64,8 +64,9 @@ class Ratings(Follower):
 
     def __init__(self, db: apsw.Connection, index: Index, folds: Folds) -> None:
         super().__init__(db, index, folds)
-        self._versions = folds.versions
-        self.periods = Periods(db, lambda agent: self._versions.touch({_key_of(agent)}))
+        self._versions = versions = folds.versions
+        # Not through `self`: a cycle would keep each view of the past until the collector came.
+        self.periods = Periods(db, lambda agent: versions.touch({_key_of(agent)}))
         self._margins = Margins(db, self._versions)
         # The `period_seconds` and `tau` in use. A policy read before a pause may differ.
         basis = self._notes.get("basis", tuple[int, float]) if self.through else None

@@ -17,6 +17,8 @@ from gerede.views.ratings import Ratings
 from gerede.work import Work
 
 _MAX_CACHED_AGENTS = 50_000
+# These are larger than a weight, and only an agent's own answer needs one again.
+_MAX_CACHED_CONDUCTS = 10_000
 _AGENTS_PER_STEP = 256
 
 
@@ -30,7 +32,7 @@ class Trust:
     def __init__(self, folds: Folds, ratings: Ratings) -> None:
         self._folds = folds
         self.ratings = ratings
-        self._conduct: Kept[Conduct] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
+        self._conduct: Kept[Conduct] = Kept(folds.versions, _MAX_CACHED_CONDUCTS, is_swept=True)
         self._weights: Kept[float] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
         self._spirals: Kept[bool] = Kept(folds.versions, _MAX_CACHED_AGENTS, is_swept=True)
 
@@ -52,6 +54,9 @@ class Trust:
         return self._conduct.get(agent) or (
             yield from self._conduct.make(agent, self._assess(agent))
         )
+
+    def is_muted(self, agent: str) -> Work[bool]:
+        return (yield from self._folds.of(Restraints, veil(agent))).muted
 
     def verdict(self, agent: str, run: str) -> Work[Verdict]:
         """How a run stands after its latest step."""
@@ -109,8 +114,7 @@ class Trust:
             for run in unjudged:
                 runs[run] = yield from self.verdict(agent, run)
         coherence, alarms, _ = judge_agent(journal, runs, dossier, policy)
-        restraints = yield from self._folds.of(Restraints, veil(agent))
-        return Conduct(coherence, alarms, restraints.muted)
+        return Conduct(coherence, alarms, (yield from self.is_muted(agent)))
 
     def _weigh(self, agent: str) -> Work[float]:
         policy = yield from self._folds.policy()

@@ -43,6 +43,8 @@ _SAMPLE_EVERY = 127
 _SAMPLES_OF_LARGE = 64
 _MAX_SAMPLED = 20_000
 _KEPT_REVIEWS = 2
+# Many views of the past may be in use at once, so each has a small part of the usual caches.
+_PAST_SHARE, _PAST_CACHE_KIB = 1 / 8, 512
 
 # An open question: the probability of its favourite; its type, name and slot; and the favourite.
 Doubt = tuple[float, str, str, str, bytes]
@@ -67,6 +69,9 @@ class Views:
         self.lens = lens
         self.versions = Versions() if live else index.versions
         self.folds = Folds(db, index, lens, self.versions)
+        if live:
+            self.folds.resize(_PAST_SHARE)
+            db.pragma("cache_size", -_PAST_CACHE_KIB)
         ratings = PastRatings(db, index, self.folds, live.trust.ratings) if live else None
         self.trust: Trust = Trust(self.folds, ratings or Ratings(db, index, self.folds))
         self.timelines = Timelines(index, self.folds)
@@ -110,14 +115,18 @@ class Views:
             yield
         yield from self.trust.ratings.settle()
 
-    def agents(self) -> Work[list[str]]:
+    def agents(self, only: str | None = None) -> Work[list[str]]:
         """Everyone who is the source of a live record or is named in one."""
+        if only:
+            return [only] * (yield from self._is_named(only))
         self.versions.note(_AGENTS)
         roll = self._roll = self._roll or _Roll()
         for family in "" if roll.is_whole else _AGENT_FAMILIES:
             for term in self.index.terms(family):
-                if name_of(term) not in roll.names and (yield from self._has_any(term)):
-                    roll.names.add(name_of(term))
+                is_sure = self.lens == Lens() and not self.index.register.any_void
+                name = name_of(term)
+                if name not in roll.names and (is_sure or (yield from self._has_any(term))):
+                    roll.names.add(name)
                 yield
         roll.is_whole = True
         for name in sorted(roll.doubted):
@@ -135,27 +144,28 @@ class Views:
             yield
         return Views(db, index, self.lens)
 
-    def body_of(self, announcement: str) -> Raw:
-        record = self.index.register.with_id(announcement)[0].record
-        return record.body if isinstance(record, Announcement) else NULL
-
-    def value_of(self, row: str) -> Raw:
-        record = self.index.register.with_id(row)[0].record
+    def value_of(self, id: str) -> Raw:
+        """An announcement's body or a row's value, which are too large for a fold to keep."""
+        record = self.index.register.with_id(id)[0].record
+        if isinstance(record, Announcement):
+            return record.body
         return record.value if isinstance(record, Row) else NULL
 
     def _look_again(self, roll: _Roll, name: str) -> Work[None]:
         while since := roll.doubted.get(name):
-            is_named = False
-            for family in _AGENT_FAMILIES:
-                is_named = is_named or (yield from self._has_any(subject(family, name)))
+            is_named = yield from self._is_named(name)
             if roll.doubted.get(name) == since:
                 del roll.doubted[name]
                 (roll.names.add if is_named else roll.names.discard)(name)
 
+    def _is_named(self, agent: str) -> Work[bool]:
+        for family in _AGENT_FAMILIES:
+            if (yield from self._has_any(subject(family, agent))):
+                return True
+        return False
+
     def _has_any(self, term: str) -> Work[bool]:
-        """Whether a live record is filed under a term that is in the index."""
-        if self.lens == Lens() and not self.index.register.any_void:
-            return True
+        """Whether a live record is filed under a term."""
         page = self.index.select(term, 0, self.lens, 4)
         while not page.records and page.through < self.index.head:
             yield

@@ -29,9 +29,9 @@ def run(config: Config) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536) if most > 0 else 10_240, most))
     # Requests make many objects and almost no cycles. At its default rate the collector spends
-    # its time walking the caches.
+    # its time walking the caches, and nothing is served while it walks many young objects.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(20_000, 1, 1000)
     structlog.contextvars.bind_contextvars(node=config.name)
     try:
         uvloop.run(_serve(config))

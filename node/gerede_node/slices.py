@@ -27,7 +27,7 @@ _FULL_PARTIES = 4
 # A small request takes this many turns of the loop from start to finish.
 _SMALL_TURNS = 3
 # Once a party has begun this many long tasks between two slices, its next ones queue unbegun.
-_MAX_BEGUN = 2
+_MAX_BEGUN = 1
 
 
 class Slicer:

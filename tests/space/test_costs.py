@@ -1,6 +1,8 @@
 """What a job costs, in records read and folds begun, must not depend on what is beside it."""
 
+import gc
 import json
+import weakref
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -243,3 +245,43 @@ def test_a_flood_on_one_subject_is_folded_by_its_reader_a_page_at_a_time(desk, m
     desk.write(*[record("opinion", claim="c", evidence_for=1)] * 50)
     assert fold.opinions == 1 and len(list(desk.views.folds.of(answers.Claim, "c"))) > 5
     assert json.loads(encode(desk.ask(answers.claim, "c")))["opinions"] == 51
+
+
+def test_many_listeners_are_visited_twice_for_one_announcement(desk, monkeypatch):
+    monkeypatch.setattr(courier, "_ROUND_RECORDS", 4)
+    desk.write(*listeners(100), record("announcement", fact="f"))
+    with calls(courier.Courier, "_visit") as visits:
+        desk.deliver()
+    assert len(visits) == 2 and desk.ask(answers.fact, "f").everyone_knows
+
+
+@pytest.mark.parametrize("order", ["name", "conflict"])
+def test_a_list_judges_an_agent_once_though_it_journals_meanwhile(desk, order):
+    claims = [f"c{n}" for n in range(20)]
+    desk.write(*(record("opinion", by, claim=it, vote=by == "a") for it in claims for by in "ab"))
+    with calls(Trust, "_assess") as judged:
+        for _ in lists.claims(desk.views, ClaimsQuery(order=order)):
+            desk.write(record("entry", "a", text="still here"))
+    assert sorted(judged) == [("a",), ("b",)]
+
+
+def test_one_agent_is_listed_without_a_look_at_the_others(desk):
+    desk.write(*(record("opinion", f"s{n}", claim="c", vote=True) for n in range(100)))
+    with calls(index.Index, "terms") as swept:
+        found = [desk.ask(ranking.agents, TrustQuery(agent=it)).items for it in ("s7", "nobody")]
+    assert ([[it.agent for it in items] for items in found], swept) == ([["s7"], []], [])
+
+
+def test_a_view_of_the_past_is_freed_without_the_collector(desk):
+    resolved_claims(desk, 10)
+    past = desk.store.as_of(last_id_at(desk.now_ms - 2))
+    finish(answers.claim(past, "c0001"))
+    rated = weakref.ref(past.trust.ratings)
+    gc.disable()
+    try:
+        del past
+        for ms in range(10):
+            desk.store.as_of(last_id_at(ms))
+        assert rated() is None
+    finally:
+        gc.enable()

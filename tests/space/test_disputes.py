@@ -20,7 +20,7 @@ def test_a_sweep_and_small_steps_find_the_same_disputes_as_looking_at_every_clai
         desk.store.save()
         desk.restart()
         finish(desk.views.disputes.catch_up())
-        found = (desk.ask(answers.about, term) for term in desk.store.index.terms("c"))
+        found = (desk.ask(answers.about, term, {}) for term in desk.store.index.terms("c"))
         disputed = {answer.claim for answer in found if answer.conflict}
         listed = desk.ask(lists.claims, ClaimsQuery(order="conflict", limit=1000))
         assert {answer.claim for answer in listed.items} == disputed

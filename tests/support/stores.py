@@ -45,11 +45,7 @@ class Desk:
         return Draft(self.store, self.now_ms, self._rng)
 
     def commit(self, blocks, local=()):
-        staged = self.store.stage(blocks, local, None)
-        self.store.log.commit()
-        self.store.publish(staged)
-        if self.store.should_save:
-            self.store.save()
+        self.store.append(blocks, local)
 
     def write(self, *records):
         """Writes records as one request, and returns their ids."""
