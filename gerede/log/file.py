@@ -111,8 +111,11 @@ def is_new(path: Path, cluster: str | None, known: Identity | None) -> bool:
 
 def _refuse_unreadable(path: Path, cluster: str | None, known: Identity | None) -> bool:
     with path.open("rb") as file:
-        if known is None and b"CREATE TABLE block(" not in file.read(4096):
-            raise SetupError(f"{path} is not a Gerede log")
+        page = file.read(4096)
+    # Either mark will do, since the damage may be in the other.
+    is_ours = int.from_bytes(page[68:72]) == _APPLICATION_ID or b"CREATE TABLE block(" in page
+    if known is None and not is_ours:
+        raise SetupError(f"{path} is not a Gerede log")
     _refuse_foreign(path, cluster, known)
     raise Damaged("the log cannot be opened")
 

@@ -175,6 +175,20 @@ def test_no_flip_in_the_logs_header_stops_writes_or_costs_a_record(tmp_path, bit
             assert b"".join(space.download("export")).count(b"\n") == 2, at
 
 
+@pytest.mark.parametrize("mark", [b"Grde", b"CREATE TABLE block("])
+def test_a_log_without_views_is_known_again_whichever_of_its_marks_is_spoilt(tmp_path, mark):
+    with gerede.open(tmp_path / "sound", source="ann") as space:
+        space.write("opinions", {"claim": "before", "vote": True})
+    sound = (tmp_path / "sound" / "records.db").read_bytes()
+    for at in range(sound.index(mark), sound.index(mark) + len(mark)):
+        content = bytearray(sound)
+        content[at] ^= 1
+        (folder := tmp_path / str(at)).mkdir()
+        (folder / "records.db").write_bytes(content)
+        with gerede.open(folder) as space:
+            assert space.claim("before").opinions == 1, at
+
+
 @pytest.mark.parametrize(
     ("sound", "spoilt"),
     [(b'cluster"gerede"', b'cluster"gerade"'), (b"CREATE TABLE block", b"CrEATE TABLE block")],
