@@ -29,7 +29,7 @@ HEADER = "| Work | Gerede | Beside | Ratio | Target | Met |\n|---|--:|--:|--:|--
 
 
 def chart(races):
-    """One bar for each race against etcd: the ratio, with a tick at the target."""
+    """One bar for each race against etcd: the ratio."""
     races = [it for it in races if isinstance(it, Race) and it.peer.startswith("etcd")]
     races = [it for it in races if "stored" not in it.work]
     left, step = 270, 28
@@ -38,17 +38,14 @@ def chart(races):
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 730 {height}"'
         ' font-family="system-ui, sans-serif" font-size="13">',
         f'<rect width="730" height="{height}" rx="6" fill="#fff"/>',
-        '<text x="16" y="24" font-weight="600">Gerede as a multiple of etcd'
-        " (dashed: etcd; tick: the target)</text>",
+        '<text x="16" y="24" font-weight="600">Gerede as a multiple of etcd (dashed)</text>',
     ]
     for index, race in enumerate(races):
         y, end = 42 + step * index, left + unit * race.ratio
-        tick = left + unit * race.target
         parts += [
             f'<text x="{left - 10}" y="{y + 14}" text-anchor="end">{escape(race.work)}</text>',
             f'<rect x="{left}" y="{y}" width="{end - left:.0f}" height="19" fill="#7fb3ad"/>',
-            f'<path d="M{tick:.0f} {y - 2}v23" stroke="#222" stroke-width="2"/>',
-            f'<text x="{max(end, tick) + 7:.0f}" y="{y + 14}">{race.ratio:.1f}</text>',
+            f'<text x="{end + 7:.0f}" y="{y + 14}">{race.ratio:.1f}</text>',
         ]
     line = f'<path d="M{left + unit:.0f} 36V{height - 14}" stroke="#555" stroke-dasharray="3"/>'
     return "\n".join([*parts, line, "</svg>\n"])

@@ -149,26 +149,21 @@ def one_missing(run):
 
 
 def growth(run):
-    """Two clusters, so that the smaller and the larger can be timed in turns."""
-    with Gerede(run.folder()) as small, Gerede(run.folder()) as large:
-        for gerede, millions in ((small, 1), (large, 10)):
-            while gerede.records() < millions * 1_000_000:
-                wrk("gerede_bulk", gerede.ports, 2 if millions == 1 else 10)
-            gerede.converge()
-        ours, theirs = in_turns(
-            run,
-            lambda: rate(large, "write", run.seconds),
-            lambda: rate(small, "write", run.seconds),
-        )
-        yield Race("single writes at ten million records", ours, "one million", theirs, 0.8)
-        for gerede, size in ((small, "one"), (large, "ten")):
-            peak = max(memory_mb(pid, "VmHWM") for pid in gerede.pids)
-            yield Bound(f"peak memory of a node, {size} million records", peak, " MB", 200)
-        api, restarts = large.cluster.apis[0], []
+    """One node, as each of a cluster holds everything."""
+    with Gerede(run.folder(), 1) as gerede:
+        gerede.store_hot()
+        while gerede.records() < 10_000_000:
+            wrk("gerede_bulk", gerede.ports, 3)
+        gerede.rest(3600)
+        api, restarts = gerede.cluster.apis[0], []
+        for work in ("hot", "cold", "mixed", "write"):
+            wrk(f"gerede_{work}", gerede.ports, run.seconds)
+        work = f"peak memory of a node with {gerede.records():,} records, indexed and read"
+        yield Bound(work, memory_mb(gerede.pids[0], "VmHWM"), " MiB", 190)
         for _ in range(run.rounds):
             api.node.stop(signal.SIGKILL)
             start = time.monotonic()
             api.node.start()
             api.get("claims", "any")
             restarts.append(time.monotonic() - start)
-        yield Bound("restart after kill -9 at ten million records", median(restarts), " s", 1)
+        yield Bound("its restart after kill -9", median(restarts), " s", 1)

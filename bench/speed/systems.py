@@ -57,14 +57,14 @@ class System(ExitStack):
     def drive(self, work, ports, seconds):
         return wrk(f"{self.name}_{work}", ports, seconds, self.token)
 
-    def rest(self):
+    def rest(self, patience_s=600):
         def is_quiet():
             pids = [pid for system in self.running for pid in system.pids]
             before = sum(map(cpu_seconds, pids))
             time.sleep(0.8)
             return sum(map(cpu_seconds, pids)) - before < 0.1
 
-        until(is_quiet, "background work to end", 600)
+        until(is_quiet, "background work to end", patience_s)
 
 
 class Gerede(System):
