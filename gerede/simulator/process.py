@@ -222,7 +222,7 @@ class Process:
             case Close(link):
                 self._network.close(link)
             case Copied(name, node):
-                if not any(it.has_copy(name, node) for it in self._witnesses.values()):
+                if not self._may_have(name, node):
                     raise Violation("nothing_lost", f"{node} confirmed a block that it lacks")
             case Report("purged"):
                 self._commits += 1
@@ -233,8 +233,17 @@ class Process:
                 raise Violation("no_exception", f"damage on a sound disk: {fields['cause']}")
             case Report("log_damaged"):
                 self._was_repaired = True
+                self._witnesses[""].salvagers.add(self.machine.name)
             case Report("request_failed", fields):
                 raise Violation("no_exception", fields["exception"])
+
+    def _may_have(self, block: bytes, node: str) -> bool:
+        """A salvage puts the lines that it rescues into blocks that no commit has shown."""
+        witnesses = self._witnesses.values()
+        is_rescued = not any(block in it.drafted for it in witnesses)
+        return any(it.has_copy(block, node) for it in witnesses) or (
+            is_rescued and node in self._witnesses[""].salvagers
+        )
 
     def _solve(self, job: Job, problem: bytes) -> Task[bytes]:
         """The real fitting, but in this process. Few stories get as far as importing numpy."""

@@ -99,6 +99,8 @@ class Witness:
         self._written: dict[bytes, Record] = {}
         self._bodies: dict[str, list[bytes]] = {}
         self._copies: set[tuple[bytes, str]] = set()
+        self.drafted: set[bytes] = set()
+        self.salvagers: set[str] = set()
         self._first_hand: set[tuple[str, str]] = set()
         # By agent: each node and group where it has listened.
         self._listened: dict[str, set[tuple[str | None, str]]] = {}
@@ -115,6 +117,7 @@ class Witness:
     ) -> None:
         """`asked` has the records of all the requests that the node has open, as they were sent."""
         for block in own:
+            self.drafted.add(block.name)
             self._take_own(block, asked, disk)
         for block in blocks:
             self._copies.add((block.name, node))

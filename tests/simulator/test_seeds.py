@@ -35,6 +35,10 @@ def test_the_quick_seeds_pass_and_meet_every_fault():
     assert [fault for fault in FAULTS if not re.search(fault, events, re.MULTILINE)] == []
 
 
+def test_a_node_may_confirm_a_block_that_its_salvage_made():
+    assert simulate(1659).failure is None
+
+
 def test_the_workload_stores_every_kind_of_record(start_world):
     kinds = set()
     for seed in QUICK_SEEDS:
