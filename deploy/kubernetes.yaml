@@ -67,7 +67,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: gerede}
       containers:
         - name: gerede
-          image: gerede:0.1.0
+          image: gerede:0.2.0.dev0
           env:
             - name: GEREDE_NAME
               valueFrom:

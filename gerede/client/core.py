@@ -157,16 +157,17 @@ class Core(Base):
         return _confirmed(await self._send(path, copies, lines, **query), copies)
 
     async def _gather(
-        self, path: str, lines: list[bytes], is_told: bool = False, **query: Any
+        self, path: str, lines: list[bytes], about: str | None = None, **query: Any
     ) -> Accepted:
-        """As `_post`, in company. If it `is_told`, one line gets the reply it would have alone."""
-        copies = self.copies
+        """As `_post`, in company. One line that says what it is `about` is told how that stands."""
+        copies, is_told = self.copies, about is not None
 
         def send(lines: list[bytes]) -> Awaitable[Accepted]:
             each = is_told and len(lines) > 1
             return self._send(path, copies, lines, each=each or None, **query)
 
-        return _confirmed(await self._gathering.write((path, copies, is_told), lines, send), copies)
+        accepted = await self._gathering.write((path, copies, is_told), lines, send, about)
+        return _confirmed(accepted, copies)
 
     async def _send(self, path: str, copies: int, lines: list[bytes], **query: Any) -> Accepted:
         query |= {"copies": copies} if copies != 1 else {}

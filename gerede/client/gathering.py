@@ -45,6 +45,7 @@ class _Batch:
     ended: Signal
     lines: list[bytes] = field(default_factory=list)
     size: int = 0
+    about: set[str] = field(default_factory=set)
     # With neither, its leader gave up, and each write is sent by itself.
     accepted: Accepted | None = None
     error: GeredeError | None = None
@@ -69,17 +70,23 @@ class Gathering:
         alike: Hashable,
         lines: list[bytes],
         send: Callable[[list[bytes]], Awaitable[Accepted]],
+        about: str | None,
     ) -> Accepted:
-        """The reply, with the ids of these lines. They must be safe to send twice."""
+        """The reply, with the ids of these lines. They must be safe to send twice.
+
+        Two writes `about` one thing go apart, or the first would be told what the second did.
+        """
         lane, size, before = self._lane(alike), sum(map(len, lines)), None
         with lane.lock:
             batch = lane.open
-            if batch is None or not _has_room(batch, len(lines), size):
+            if batch is None or about in batch.about or not _has_room(batch, len(lines), size):
                 batch = lane.open = _Batch(self._signal())
                 before, lane.ended = lane.ended, batch.ended
             start = len(batch.lines)
             batch.lines += lines
             batch.size += size
+            if about is not None:
+                batch.about.add(about)
         await (_lead(lane, batch, before, send) if before else batch.ended.wait())
         if accepted := batch.accepted:
             own = accepted["each"][start] if "each" in accepted else {}

@@ -23,7 +23,7 @@ class Memories(Reads, Writes):
         """Makes a claim in one's own words, or backs it if someone has used the same."""
         memory = given(common, text=text, topic=topic, belief=belief, run=run)
         lines = list(self._lines([memory]))
-        accepted = await self._gather("memories", lines, is_told=True, similar=True)
+        accepted = await self._gather("memories", lines, repr(text), similar=True)
         remembered = Remembered(accepted["ids"][0])
         remembered.claim = accepted["claims"][0]
         remembered.similar = msgspec.convert(accepted.get("similar", []), list[Passage])

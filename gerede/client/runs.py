@@ -53,10 +53,13 @@ class Runs(Feeds):
 
         Returns the last one's id, which has `alarms` if the steps are all of one run.
         """
-        if not (lines := list(self._lines(_entry(step, content) for step in steps))):
+        entries = [_entry(step, content) for step in steps]
+        if not (lines := list(self._lines(entries))):
             raise Invalid("there are no steps to journal")
         if len(lines) == 1:
-            accepted = await self._gather("entries", lines, is_told=True)
+            only = entries[0]
+            agent = only.get("agent") or only.get("source") or self.source
+            accepted = await self._gather("entries", lines, repr((agent, only.get("run"))))
         else:
             accepted = await self._post("entries", lines)
         journaled = answers.Journaled(accepted["ids"][-1])

@@ -204,7 +204,8 @@ class Writes(Core):
         return await self._put("policies", common, **settings)
 
     async def _resolve(self, resolution: dict[str, Any]) -> Resolved:
-        accepted = await self._gather("resolutions", list(self._lines([resolution])), is_told=True)
+        about = repr([resolution.get(it) for it in ("claim", "type", "case", "slot")])
+        accepted = await self._gather("resolutions", list(self._lines([resolution])), about)
         resolved = Resolved(accepted["ids"][0])
         resolved.scores = msgspec.convert(accepted.get("scores"), Scores | None)
         return resolved

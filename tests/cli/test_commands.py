@@ -204,7 +204,7 @@ def test_a_missing_or_mistaken_vote_is_explained_in_the_terminal_s_terms(gerede)
 
 
 @pytest.mark.parametrize(
-    ("option", "asked"), [("", 27), ("--timeout 100", 90), ("--timeout 0", 27)]
+    ("option", "asked"), [("", 27), ("--timeout 100", 90), ("--timeout 10", 9)]
 )
 def test_a_list_may_be_given_more_time(gerede, monkeypatch, option, asked):
     targets, send = [], BlockingTransport.send
@@ -216,3 +216,15 @@ def test_a_list_may_be_given_more_time(gerede, monkeypatch, option, asked):
     monkeypatch.setattr(BlockingTransport, "send", watch)
     gerede(f"claims {option}")
     assert f"timeout={asked}.0" in targets[0]
+
+
+@pytest.mark.parametrize("seconds", ["0", "-3", "nan", "inf", "soon"])
+def test_a_timeout_is_some_seconds(gerede, seconds):
+    assert "--timeout" in gerede("claims --timeout", seconds, code=2)
+
+
+def test_a_ranking_says_when_it_is_partial(gerede, shared_api):
+    split = [(f"split-{n}", vote) for n in range(2) for vote in (True, False)]
+    shared_api.write("opinions", [{"source": f"{v}", "claim": it, "vote": v} for it, v in split])
+    ranking = "claims --order conflict --prefix split- --ranked"
+    assert ["--ranked takes more" in gerede(ranking, it) for it in "12"] == [True, False]

@@ -121,3 +121,12 @@ async def test_resolutions_and_memories_share_requests_too(tasks, shared_api):
     assert (right.scores.right, wrong.scores.wrong) == (["sure"], ["sure"])
     assert [it.name for it in close.similar] == [known.claim] and far.similar == []
     assert len({known.claim, close.claim, far.claim}) == 3
+
+
+async def test_no_caller_is_told_what_another_did_to_the_same_run_or_claim(tasks, monkeypatch):
+    monkeypatch.setattr(gathering, "_WAIT_S", 60)
+    calls = ({"run": "r", "tool": "get", "args": {"q": q}, "result": q} for q in (1, 1, 1, 1, 2))
+    steps = await asyncio.gather(*(tasks.journal(**it) for it in calls))
+    assert [it.alarms for it in steps] == [[], [], [], ["looping"], []]
+    resolved = await asyncio.gather(*(tasks.resolve(tasks.source, it) for it in (False, True)))
+    assert [it.scores.truth for it in resolved] == [False, True]

@@ -135,7 +135,10 @@ def suggestions(reader: Reader, type: str, case: str) -> None:
 
 def _list_suggestions(found: Any) -> None:
     names = "slot", "value", "same_as", "likeness"
-    print_table(names, ([it[name] for name in names] for it in found["items"]))
+    if found["items"]:
+        print_table(names, ([it[name] for name in names] for it in found["items"]))
+    else:
+        click.echo("No candidates are alike, or the node runs without --model.", err=True)
 
 
 def _value(text: str, slot: SlotType | None) -> Any:

@@ -107,7 +107,7 @@ def _describe(claim: Any) -> None:
 @option("--ranked", type=int, help="By conflict: how many of the most evenly split.  [1000]")
 @limit_option
 @reads
-def claims(reader: Reader, **query: Any) -> None:
+def claims(reader: Reader, limit: int, **query: Any) -> None:
     """List claims, with their probability.
 
     \b
@@ -116,4 +116,8 @@ def claims(reader: Reader, **query: Any) -> None:
       gerede claims --unresolved --order conflict
     """
     columns = fields("claim", "probability", "trusted.uncertainty", "conflict", "sources", "truth")
-    reader.list(columns, "claims", is_of_claims=True, **query)
+    reader.list(columns, "claims", is_of_claims=True, limit=limit, **query)
+    if query["order"] == "conflict":
+        page = reader.client.get("claims", limit=1, as_of=reader.as_of, **query)
+        if page.get("partial"):
+            click.echo("Only the most evenly split were ranked; --ranked takes more.", err=True)

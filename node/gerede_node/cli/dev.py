@@ -80,7 +80,9 @@ def dev(nodes: int, data: Path | None, port: int, sample: bool, model: str | Non
             _start_sample([node.url for node in cluster.nodes])
         rows = [[it.name, it.url, it.process and it.process.pid, it.log] for it in cluster.nodes]
         print_table(["node", "api", "pid", "log"], rows)
-        click.echo(f"\nThe console is at http://localhost:{port}. Ctrl-C stops the cluster.")
+        secret = shlex.quote(str(cluster.secret_file))
+        click.echo(f"\nTo make tokens for it: export GEREDE_SECRET_FILE={secret}")
+        click.echo(f"The console is at http://localhost:{port}. Ctrl-C stops the cluster.")
         _outlive(cluster)
         raise SetupError("every node has stopped")
 

@@ -37,8 +37,12 @@ def learn(client: Client, as_json: bool) -> None:
     Examples:
       gerede learn
     """
-    client.learn()
-    Reader(client, as_json, None).list(_FITS, "fits", limit=0)
+    if client.learn():
+        Reader(client, as_json, None).list(_FITS, "fits", limit=0)
+    else:
+        click.echo(
+            "No fit yet: one takes 20 truths, or 50 questions with several sources.", err=True
+        )
 
 
 @click.command()

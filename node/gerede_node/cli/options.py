@@ -24,8 +24,6 @@ def option(name: str, *declarations: str, **settings: Any) -> Callable[[F], F]:
 
 
 _NAMED = 20
-# Also the least, since `GEREDE_TIMEOUT` may have been set short for `gerede wait`.
-_TIMEOUT_S = 30
 
 url_option = option("--url", metavar="URL", help="Nodes, with commas.  [http://127.0.0.1:7610]")
 token_option = option("--token", help="A token from `gerede token`.")
@@ -38,6 +36,12 @@ model_option = option(
     help="Recall by meaning too, with this model: a folder or a Hub name.",
 )
 as_of_option = option("--as-of", metavar="TIME", help="Answer as at this time (RFC 3339).")
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) <= 86_400:
+        raise ValueError("give more than 0 seconds, and at most a day")
+    return float(text)
 
 
 def _connect(url: str | None, token: str | None, **settings: Any) -> "Client":
@@ -53,8 +57,13 @@ def with_client(command: Command) -> Command:
     @url_option
     @token_option
     @space_option
-    @option("--timeout", type=click.FloatRange(_TIMEOUT_S, 86_400, clamp=True), default=_TIMEOUT_S,
-            metavar="SECONDS", help="How long an answer may take.")  # fmt: skip
+    @option(
+        "--timeout",
+        type=_seconds,
+        metavar="SECONDS",
+        default=30,
+        help="How long an answer may take.",
+    )
     @wraps(command)
     def connect(url: str, token: str, space: str, timeout: float, **arguments: Any) -> Any:
         with _connect(url, token, space=space, timeout=timeout) as client:
