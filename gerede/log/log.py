@@ -288,5 +288,10 @@ def places(db: apsw.Connection, per_page: int = 256) -> Iterator[Place]:
 
 def copy_log(path: Path, target: Path) -> None:
     """Writes a consistent copy of a log that is in use. It may run on any thread."""
-    with closing(connect(path)) as db, writing():
-        db.execute("VACUUM INTO ?", (str(target),))
+    try:
+        with writing(), closing(connect(path)) as db:
+            db.execute("VACUUM INTO ?", (str(target),))
+    except apsw.BusyError:
+        raise
+    except SPOILT as error:
+        raise Damaged(f"the log cannot be copied: {error}") from None

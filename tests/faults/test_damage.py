@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 import gerede
+from gerede.errors import Damaged
 from gerede.files import replace_durably
 from gerede.log.file import Identity
 from gerede.log.log import Log, copy_log
@@ -222,3 +223,17 @@ def test_a_log_that_passes_its_check_has_a_copy_that_does(tmp_path, bit):
         passed += 1
     # Those in comments.
     assert 0 < passed < 300
+
+
+@pytest.mark.parametrize("bit", [0, 4])
+def test_a_log_that_cannot_be_copied_counts_as_damaged(tmp_path, bit):
+    Log.new(sound := tmp_path / "sound", Identity("gerede", b"12345678")).close()
+    content, refused = sound.read_bytes(), 0
+    for at in range(100):
+        spoilt = tmp_path / f"spoilt-{at}"
+        spoilt.write_bytes(content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :])
+        try:
+            copy_log(spoilt, tmp_path / f"copy-{at}")
+        except Damaged:
+            refused += 1
+    assert 16 < refused < 100
