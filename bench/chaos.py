@@ -117,7 +117,7 @@ class Nemesis:
             self.done["kills"] += 1
             node.start()
         for node in self._cluster.nodes:
-            assert node.is_running, node.log.read_text()
+            assert node.is_running, (node.process and node.process.returncode, node.log.read_text())
 
     def _partition(self, number: int, repairs: ExitStack) -> None:
         names = [node.name for node in self._cluster.nodes]

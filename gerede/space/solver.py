@@ -24,11 +24,10 @@ def solve_apart(folder: Path, job: Job, problem: bytes) -> Task[bytes]:
     path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
     env = os.environ | ONE_THREAD | {"PYTHONPATH": path}
     command = [sys.executable, "-P", "-m", "gerede.learning.jobs", job]
-    with ExitStack() as stack:
-        with writing():
-            files = [stack.enter_context(TemporaryFile(dir=folder)) for _ in range(3)]
-            given, found, errors = files
-            yield from Blocking(lambda: (given.write(problem), given.seek(0)))
+    # Closing a file tries once more to write what a full disk has refused.
+    with writing(), ExitStack() as stack:
+        given, found, errors = (stack.enter_context(TemporaryFile(dir=folder)) for _ in range(3))
+        yield from Blocking(lambda: (given.write(problem), given.seek(0)))
         try:
             child = Popen(command, stdin=given, stdout=found, stderr=errors, env=env)
         except OSError as error:

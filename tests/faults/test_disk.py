@@ -5,6 +5,9 @@ import signal
 
 import pytest
 
+from gerede.errors import DiskFull
+from gerede.space.solver import solve_apart
+from gerede.work import finish
 from gerede_node.local import until
 from tests.support.loads import assert_whole, bulky, vote
 from tests.support.machines import Disk, files_with, logged
@@ -150,3 +153,11 @@ def test_an_erasure_without_room_says_so_and_finishes_once_there_is_some(cluster
     disk.free()
     assert api.get("claims", "leak", after=reply.json()["ids"][0], timeout=60)["opinions"] == 0
     assert files_with(disk.path, "swordfish") == set()
+
+
+@pytest.mark.parametrize("size", [100, 1 << 20])
+def test_a_fit_on_a_full_disk_is_refused_and_does_not_end_the_node(tmp_path, size):
+    with Disk(tmp_path / "disk", 2) as disk:
+        disk.fill()
+        with pytest.raises(DiskFull):
+            finish(solve_apart(disk.path, "fit", bytes(size)))
