@@ -164,7 +164,7 @@ def run(directory: Path, kills: int, seed: int) -> tuple[dict, list[str]]:
             finished.result()
         assert_whole(cluster)
         exported = map(json.loads, cluster.apis[0].bytes("export").splitlines())
-        records = [record for record in exported if record["kind"] != "case_type"]
+        records = [record for record in exported if record["kind"] not in ("case_type", "fit")]
     replies = Counter(str(write.status or "no reply") for write in history)
     return {**nemesis.done, "writes": replies, "records": len(records)}, check(history, records)
 

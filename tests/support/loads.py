@@ -22,8 +22,17 @@ def bulky(count, size=250_000):
 
 def assert_whole(cluster):
     """Waits for the running nodes to converge. All their answers must equal a rebuild's."""
-    cluster.converge()
-    digests = {
-        api.bytes("answers", "digest", rebuild=it) for api in cluster.running for it in (0, 1)
-    }
+
+    def held():
+        return {api.get("status")["digest"] for api in cluster.running}
+
+    before = None
+    # A node may write a fit meanwhile, and answers are only comparable on the same records.
+    while before != held():
+        cluster.converge()
+        before = held()
+        digests = {
+            api.bytes("answers", "digest", rebuild=it) for api in cluster.running for it in (0, 1)
+        }
+        before = before if len(before) == 1 else None
     assert len(digests) == 1
