@@ -18,7 +18,7 @@ from random import Random
 
 import gerede
 from bench.speed.scale import a_year_of_outcomes, late_outcome
-from bench.speed.systems import Gerede, in_batches
+from bench.speed.systems import Gerede, fill
 from tests.runs.test_traces import attributes, span
 from tests.support.nodes import path
 
@@ -35,8 +35,7 @@ class Http(ExitStack):
         self.api = self.enter_context(Gerede(folder, 1)).cluster.apis[0]
 
     def fill(self, path, records):
-        for batch in in_batches(records, 2000):
-            self.api.write(path, batch)
+        fill(self.api, path, records, 2000)
 
     def write(self, path, records):
         self.fill(path, records)

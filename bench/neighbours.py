@@ -17,15 +17,11 @@ from random import Random
 
 from bench.speed.latency import p99_ms, probing
 from bench.speed.load import wrk
-from bench.speed.systems import Gerede, in_batches, memory_mb
+from bench.speed.systems import Gerede, fill, memory_mb
 from tests.security.callers import token
 from tests.support.nodes import Api, path
 
 PATIENT = {"timeout": 100}
-
-
-def fill(api, kind, records, size=5000):
-    return [id for batch in in_batches(records, size) for id in api.write(kind, batch)]
 
 
 def listen(api, count):

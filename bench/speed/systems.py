@@ -33,6 +33,10 @@ def in_batches(items, size):
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def fill(api, kind, records, size=5000):
+    return [id for batch in in_batches(records, size) for id in api.write(kind, batch)]
+
+
 class System(ExitStack):
     token = None
     # Every system that is running: none is timed while another is still busy.

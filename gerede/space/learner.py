@@ -107,8 +107,8 @@ class Learner:
                 # A purge may have taken fits, and adds no line.
                 self._edition, self._seen, self._done = store.log.edition, {}, -1
             lessons = store.views.lessons
-            is_quiet = store.index.head == head and store.events - events < _QUIET_EVENTS
-            is_quiet, head = is_quiet and not store.unpurged, store.index.head
+            is_busy = store.unpurged or store.events - events >= _QUIET_EVENTS
+            is_quiet, head = store.index.head == head and not is_busy, store.index.head
             if lessons.oldest_news < last_id_at(now.wall_ms - _HISTORY_MS):
                 held_s = now.monotonic_s + _HISTORY_PAUSE_S
             lessons.oldest_news = LATEST

@@ -45,7 +45,7 @@ class Quota:
 
 @dataclass(slots=True)
 class _Held:
-    """Each write with `copies` makes one, and `contextmanager` would take four times as long."""
+    """Each write with `copies` makes one, so it is spared `contextmanager`'s generator."""
 
     quota: Quota
     name: str | None

@@ -138,7 +138,7 @@ class Metrics:
 
 
 class _Requests(Collector):
-    """A `Histogram` takes two locks and walks its buckets, which is a tenth of a kept read."""
+    """A `Histogram` takes two locks and walks its buckets for each request."""
 
     def __init__(self) -> None:
         # By labels: the count in each bucket, and last the sum.

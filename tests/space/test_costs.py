@@ -104,8 +104,9 @@ def test_one_listener_does_not_take_its_group_back_through_history(desk, monkeyp
     assert desk.ask(answers.knows, "late", "f0").knows == (news == "catches up")
 
 
-def test_a_large_group_is_gone_through_twice_for_an_announcement(desk, monkeypatch):
-    monkeypatch.setattr(courier, "MAX_BATCH", 10)
+@pytest.mark.parametrize(("bound", "size"), [("MAX_BATCH", 10), ("_ROUND_RECORDS", 4)])
+def test_a_large_group_is_gone_through_twice_for_an_announcement(desk, monkeypatch, bound, size):
+    monkeypatch.setattr(courier, bound, size)
     desk.write(*listeners(100), record("announcement", fact="f"))
     with calls(courier.Courier, "_go_through") as visits:
         desk.deliver()
@@ -245,14 +246,6 @@ def test_a_flood_on_one_subject_is_folded_by_its_reader_a_page_at_a_time(desk, m
     desk.write(*[record("opinion", claim="c", evidence_for=1)] * 50)
     assert fold.opinions == 1 and len(list(desk.views.folds.of(answers.Claim, "c"))) > 5
     assert json.loads(encode(desk.ask(answers.claim, "c")))["opinions"] == 51
-
-
-def test_many_listeners_are_visited_twice_for_one_announcement(desk, monkeypatch):
-    monkeypatch.setattr(courier, "_ROUND_RECORDS", 4)
-    desk.write(*listeners(100), record("announcement", fact="f"))
-    with calls(courier.Courier, "_visit") as visits:
-        desk.deliver()
-    assert len(visits) == 2 and desk.ask(answers.fact, "f").everyone_knows
 
 
 @pytest.mark.parametrize("order", ["name", "conflict"])

@@ -1,4 +1,4 @@
-"""Sending a plain reply in one piece. `web.Response` would cost a fifth of a kept read."""
+"""Sending a plain reply in one piece. `web.Response` builds its head anew each time."""
 
 from email.utils import formatdate
 from functools import lru_cache
